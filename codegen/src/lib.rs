@@ -1,0 +1,1 @@
+//! Compiles tooldef definition files.

@@ -1,0 +1,1 @@
+//! The catalog of tools and the path that every call takes.

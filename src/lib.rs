@@ -1,0 +1,1 @@
+//! The tooldef command line.
