@@ -1,1 +1,60 @@
-//! The catalog of tools and the path that every call takes.
+//! The catalog of tools, and the path that every call takes.
+//!
+//! `tooldef-codegen` compiles a definition file into a [`Catalog`]. A [`Toolset`] is the part of
+//! it that one caller is offered: it gives the system prompt and validates calls.
+
+mod call;
+mod catalog;
+mod check;
+mod formats;
+mod json;
+mod json_schema;
+pub mod limits;
+mod notation;
+#[cfg(feature = "ollama")]
+pub mod ollama;
+mod pattern;
+mod policy;
+mod prompt;
+mod raw;
+mod suggest;
+mod tables;
+mod toolset;
+mod typed;
+mod violation;
+mod wiring;
+
+pub use call::{Refusal, ValidCall};
+pub use catalog::{Argument, Capability, Catalog, Tool};
+pub use policy::{CapabilitySet, Decision, Policy};
+pub use prompt::{PromptOptions, Style};
+pub use serde_json::{self, Value};
+pub use toolset::{Toolset, UnknownName};
+pub use typed::Arguments;
+pub use violation::{Code, Violation};
+
+/// Includes the code that `tooldef_codegen::build` wrote. Put it in a module of its own.
+#[macro_export]
+macro_rules! include_tools {
+    () => {
+        ::core::include!(::core::concat!(::core::env!("OUT_DIR"), "/tooldef/tools.rs"));
+    };
+}
+
+/// What generated code and the other tooldef crates need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::call::call_text;
+    pub use crate::check::{Checker, check_default};
+    pub use crate::formats::Format;
+    pub use crate::json::parse as parse_json;
+    pub use crate::notation::Notation;
+    pub use crate::pattern::Pattern;
+    pub use crate::raw::{RawSchema, walk as walk_schema};
+    pub use crate::suggest::{fold_case, nearest};
+    pub use crate::tables::*;
+    pub use crate::typed::{ObjectWriter, Read, Reader, deserialize, read_call};
+    pub use crate::wiring::*;
+    pub use serde;
+    pub use std::borrow::Cow::Borrowed;
+}

@@ -1,0 +1,13 @@
+//! Limits on a call. Past one, the call is refused with the code `limit`.
+
+/// The most bytes of JSON text in one call or model reply.
+pub const MAX_CALL_BYTES: usize = 16 << 20;
+
+/// How deep arrays and objects may nest in a call.
+pub const MAX_CALL_DEPTH: usize = 64;
+
+/// The most errors reported for one call.
+pub const MAX_ERRORS: usize = 100;
+
+/// The most steps that a pattern with look-around or back-references may take back on one value.
+pub const MAX_PATTERN_BACKTRACKS: usize = 1_000_000;

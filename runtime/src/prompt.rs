@@ -1,0 +1,106 @@
+//! Joins the pieces that the build rendered into a prompt or a reference for any set of tools.
+
+use std::{fmt, str::FromStr};
+
+use crate::{
+    Toolset,
+    tables::{Document, DocumentKind},
+};
+
+/// How the prompt writes tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Style {
+    /// Signatures, with shared types written once.
+    #[default]
+    Compact,
+    /// JSON Schemas, which tool-trained models know best.
+    Json,
+}
+
+impl fmt::Display for Style {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Compact => "compact",
+            Self::Json => "json",
+        })
+    }
+}
+
+impl FromStr for Style {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = [Self::Compact, Self::Json]
+            .into_iter()
+            .find(|style| name.eq_ignore_ascii_case(&style.to_string()));
+        found.ok_or_else(|| format!("unknown style `{name}`: use `compact` or `json`"))
+    }
+}
+
+/// Departures from the prompt that the definition file asks for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PromptOptions {
+    style: Option<Style>,
+    brief: bool,
+}
+
+impl PromptOptions {
+    /// Replaces `prompt.style`.
+    #[must_use]
+    pub fn style(self, style: Style) -> Self {
+        Self { style: Some(style), ..self }
+    }
+
+    /// Keeps only the first line of each tool's description, and none of its arguments'.
+    #[must_use]
+    pub fn brief(self, brief: bool) -> Self {
+        Self { brief, ..self }
+    }
+}
+
+impl Toolset<'_> {
+    /// The system prompt that offers these tools.
+    pub fn prompt(&self) -> String {
+        self.prompt_with(PromptOptions::default())
+    }
+
+    /// The system prompt, in another style or length.
+    pub fn prompt_with(&self, options: PromptOptions) -> String {
+        self.join(self.prompt_kind(options), true)
+    }
+
+    /// Only the part of the prompt that lists types and tools, for a prompt of your own.
+    pub fn tool_section(&self, options: PromptOptions) -> String {
+        self.join(self.prompt_kind(options), false)
+    }
+
+    /// A reference of these tools for people, in Markdown.
+    pub fn markdown(&self) -> String {
+        self.join(DocumentKind::Reference, true)
+    }
+
+    fn prompt_kind(&self, options: PromptOptions) -> DocumentKind {
+        let style = options.style.unwrap_or(self.catalog.tables.style);
+        DocumentKind::Prompt { style, brief: options.brief }
+    }
+
+    fn document(&self, kind: DocumentKind) -> Option<&Document> {
+        let index = DocumentKind::ALL.iter().position(|other| *other == kind)?;
+        self.catalog.tables.documents.get(index)
+    }
+
+    fn join(&self, kind: DocumentKind, framed: bool) -> String {
+        let Some(document) = self.document(kind) else { return String::new() };
+        let shows_results = kind == DocumentKind::Reference;
+        let roots = self.tools().flat_map(|tool| {
+            [Some(tool.row().arguments), tool.row().returns.filter(|_| shows_results)]
+        });
+        let used = self.catalog.tables.types_used_by(roots.flatten());
+        let types: String = used.iter().map(|named| &*document.types[named.0]).collect();
+        let tools: String = self.tools().map(|tool| &*document.tools[tool.index]).collect();
+        // A model should meet a type before its use; a person looks for the tools first.
+        let body = if shows_results { tools + &types } else { types + &tools };
+        if framed { format!("{}{body}{}", document.head, document.tail) } else { body }
+    }
+}

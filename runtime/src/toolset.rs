@@ -1,0 +1,90 @@
+//! The tools that one caller is offered, and the gate in front of them.
+
+use std::sync::Arc;
+
+use crate::{
+    Catalog, Code, Decision, Policy, Tool, Violation, json::shorten, suggest::did_you_mean,
+};
+
+/// Some of a catalog's tools. Any other is absent from the prompt, and a call to it is `denied`.
+#[derive(Clone, Debug)]
+pub struct Toolset<'a> {
+    pub(crate) catalog: &'a Catalog,
+    policy: Option<&'a Policy>,
+    /// Sorted indexes of tools, once the set is narrowed by more than the policy.
+    only: Option<Arc<[usize]>>,
+}
+
+/// A name that the catalog does not have.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UnknownName(String);
+
+impl<'a> Toolset<'a> {
+    pub(crate) fn new(catalog: &'a Catalog) -> Self {
+        Self { catalog, policy: None, only: None }
+    }
+
+    pub(crate) fn under(catalog: &'a Catalog, policy: &'a Policy) -> Self {
+        Self { catalog, policy: Some(policy), only: None }
+    }
+
+    /// The tools, in the file's order.
+    pub fn tools(&self) -> impl Iterator<Item = Tool<'a>> + Clone {
+        self.catalog.tools().filter(|tool| self.holds(*tool))
+    }
+
+    /// The tool with this name, if the set holds it.
+    pub fn tool(&self, name: &str) -> Option<Tool<'a>> {
+        self.catalog.tool(name).filter(|tool| self.holds(*tool))
+    }
+
+    /// Those of the tools that pass a test.
+    #[must_use]
+    pub fn filter(&self, mut keep: impl FnMut(Tool<'a>) -> bool) -> Self {
+        let only = self.tools().filter(|tool| keep(*tool)).map(|tool| tool.index).collect();
+        Self { only: Some(only), ..*self }
+    }
+
+    /// Those of the tools that have these names.
+    pub fn named(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self, UnknownName> {
+        let mut wanted = std::collections::HashSet::new();
+        for name in names {
+            let name = name.as_ref();
+            let unknown = || UnknownName(self.unknown_tool(name).message);
+            wanted.insert(self.catalog.tool(name).ok_or_else(unknown)?.index);
+        }
+        Ok(self.filter(|tool| wanted.contains(&tool.index)))
+    }
+
+    fn holds(&self, tool: Tool<'_>) -> bool {
+        self.only.as_ref().is_none_or(|only| only.binary_search(&tool.index).is_ok())
+            && self.policy.is_none_or(|policy| policy.decide(tool) != Decision::Deny)
+    }
+
+    /// Finds the tool of a call, and gates it.
+    pub(crate) fn admit(&self, name: &str) -> Result<Tool<'a>, Violation> {
+        let tool = self.catalog.tool(name).ok_or_else(|| self.unknown_tool(name))?;
+        if self.holds(tool) {
+            return Ok(tool);
+        }
+        let is_denied =
+            |name: &&str| self.policy.is_some_and(|p| p.decide_capability(name) == Decision::Deny);
+        let lacking: Vec<&str> = tool.capabilities().map(|c| c.name()).filter(is_denied).collect();
+        let reason = match lacking.as_slice() {
+            [] => "it is not among the tools on offer".to_owned(),
+            lacking => format!("it needs {}, which is not granted", lacking.join(" and ")),
+        };
+        Err(Violation::new("", Code::Denied, format!("`{name}` may not be called: {reason}.")))
+    }
+
+    /// Suggests only tools of this set, so that a slip reveals no other.
+    fn unknown_tool(&self, name: &str) -> Violation {
+        let hint = did_you_mean(name, self.tools().map(Tool::name));
+        Violation::new(
+            "",
+            Code::UnknownTool,
+            format!("There is no tool `{}`.{hint}", shorten(name)),
+        )
+    }
+}

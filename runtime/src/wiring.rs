@@ -1,0 +1,81 @@
+//! How tools run. Only what runs or exports a tool reads this, so a catalog keeps it as JSON text.
+#![allow(missing_docs)]
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::tables::Compile;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Wiring {
+    pub allow: Vec<String>,
+    pub ask: Vec<String>,
+    pub servers: BTreeMap<String, Server>,
+    /// In the order of the catalog's tools.
+    pub tools: Vec<ToolWiring>,
+}
+
+/// An MCP server. Its texts may hold `${VARIABLE}`, which is read when the server is first used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Server {
+    Stdio { command: Vec<String>, env: BTreeMap<String, String>, cwd: Option<String> },
+    Http { url: String, headers: BTreeMap<String, String> },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolWiring {
+    #[serde(skip_serializing_if = "is_default")]
+    pub backend: Backend,
+    #[serde(skip_serializing_if = "is_default")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hints: Hints,
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout_ms: Option<u64>,
+    /// Arguments that callers neither see nor set.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fixed: Map<String, Value>,
+    /// The back end's name for an argument, where it differs from ours.
+    #[serde(skip_serializing_if = "is_default")]
+    pub remote_args: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Backend {
+    /// The application's own Rust.
+    #[default]
+    Handler,
+    Builtin(String),
+    Mcp(McpTool),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct McpTool {
+    pub server: String,
+    pub name: String,
+    /// `(argument, name)`: the first whose argument is given replaces `name`.
+    pub name_when: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hints {
+    pub read_only: Option<bool>,
+    pub destructive: Option<bool>,
+    pub idempotent: Option<bool>,
+    pub open_world: Option<bool>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Compile for Wiring {
+    fn compile(source: &str) -> Result<Self, String> {
+        serde_json::from_str(source).map_err(|error| error.to_string())
+    }
+}
