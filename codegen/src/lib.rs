@@ -1,1 +1,29 @@
-//! Compiles tooldef definition files.
+//! Compiles a tooldef definition file into Rust, a system prompt, schemas and a tool reference.
+//!
+//! A build script needs one call:
+//!
+//! ```no_run
+//! tooldef_codegen::build("definitions/tools.toml");
+//! ```
+//!
+//! [`Definitions`] reads a file at run time.
+
+mod build_script;
+mod definitions;
+mod diagnostic;
+mod format;
+pub mod limits;
+mod load;
+mod lower;
+mod markdown;
+mod outputs;
+mod render;
+mod rust;
+mod source;
+mod syntax;
+
+pub use build_script::{Build, build};
+pub use definitions::Definitions;
+pub use diagnostic::Diagnostics;
+pub use format::definition_schema;
+pub use outputs::Outputs;

@@ -1,0 +1,60 @@
+//! The compiler's phases, in order.
+
+use std::path::{Path, PathBuf};
+
+use tooldef_runtime::Catalog;
+
+use crate::{Diagnostics, load, lower, render};
+
+/// A definition file that was read and checked, with everything that it includes.
+#[derive(Debug)]
+pub struct Definitions {
+    catalog: Catalog,
+    warnings: Diagnostics,
+}
+
+impl Definitions {
+    /// Reads a `.toml` or `.yaml` file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Diagnostics> {
+        compile(path.as_ref(), None, &mut Vec::new())
+    }
+
+    /// Reads text as if it were the file at `path`, which gives its syntax and where its includes are.
+    pub fn parse(path: impl AsRef<Path>, text: &str) -> Result<Self, Diagnostics> {
+        compile(path.as_ref(), Some(text), &mut Vec::new())
+    }
+
+    /// The tools.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// The tools, without the warnings.
+    pub fn into_catalog(self) -> Catalog {
+        self.catalog
+    }
+
+    /// What is allowed, but probably not meant.
+    pub fn warnings(&self) -> &Diagnostics {
+        &self.warnings
+    }
+}
+
+/// `inputs` gains every file that was tried, even if the result is an error.
+pub(crate) fn compile(
+    path: &Path,
+    text: Option<&str>,
+    inputs: &mut Vec<PathBuf>,
+) -> Result<Definitions, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    let Some(files) = load::load(path, text, &mut diagnostics, inputs) else {
+        return Err(diagnostics);
+    };
+    let (mut catalog, settings) = lower::lower(&files, &mut diagnostics);
+    catalog.tables.documents =
+        render::documents(&catalog, &settings, &mut diagnostics, inputs).into();
+    match diagnostics.error_count() {
+        0 => Ok(Definitions { catalog, warnings: diagnostics }),
+        _ => Err(diagnostics),
+    }
+}

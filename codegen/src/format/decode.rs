@@ -1,0 +1,236 @@
+//! From the syntax tree to typed sections. Each type also describes itself as JSON Schema, so the
+//! editor's schema cannot drift from the reader.
+
+use heck::ToSnakeCase;
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
+use tooldef_runtime::internal::Number;
+
+use crate::{
+    Diagnostics,
+    source::{Span, Spanned},
+    syntax::{Data, Entry, Node},
+};
+
+pub(crate) type Defs = Map<String, Value>;
+pub(crate) type List<T> = Vec<Spanned<T>>;
+pub(crate) type Named<T> = IndexMap<String, Spanned<T>>;
+
+pub(crate) trait Decode: Sized {
+    /// `None` once a mistake is reported.
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self>;
+
+    fn describe(defs: &mut Defs) -> Value;
+
+    fn decode_under(
+        key: Span,
+        node: &Node,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Spanned<Self>> {
+        Self::decode(node, diagnostics).map(|value| Spanned { value, span: node.span, key })
+    }
+}
+
+pub(crate) fn expected<T>(wanted: &str, node: &Node, diagnostics: &mut Diagnostics) -> Option<T> {
+    let found = match &node.data {
+        Data::Text(_) => "text".to_owned(),
+        Data::Scalar(Value::Null, _) => "nothing".to_owned(),
+        Data::Scalar(value, _) => format!("`{value}`"),
+        Data::List(_) => "a list".to_owned(),
+        Data::Table(_) => "a table".to_owned(),
+    };
+    diagnostics.error(node.span, format!("expected {wanted}, found {found}"));
+    None
+}
+
+/// A table's entries, without those whose key came before. YAML's `args:` alone is an empty table.
+pub(crate) fn entries<'n>(
+    node: &'n Node,
+    normalize: fn(&str) -> String,
+    diagnostics: &mut Diagnostics,
+) -> Option<IndexMap<String, &'n Entry>> {
+    let written = match &node.data {
+        Data::Table(entries) => entries.as_slice(),
+        Data::Scalar(Value::Null, _) => &[],
+        _ => return expected("a table", node, diagnostics),
+    };
+    let mut distinct = IndexMap::new();
+    for entry in written {
+        let first: &Entry = distinct.entry(normalize(&entry.name)).or_insert(entry);
+        if !std::ptr::eq(first, entry) {
+            diagnostics.defined_twice(&format!("`{}`", entry.name), entry.key, first.key);
+        }
+    }
+    Some(distinct)
+}
+
+/// `maxLength` and `MAX_LENGTH` are `max_length`. `$schema` is not `schema`.
+pub(crate) fn normalize_key(key: &str) -> String {
+    let is_word = key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    if is_word { key.to_snake_case() } else { key.to_owned() }
+}
+
+/// Declares a table with fixed keys. Every key is optional here; lowering says which must be there.
+macro_rules! section {
+    (
+        #[doc = $about:literal]
+        $name:ident { $($(#[doc = $doc:literal])+ $field:ident: $type:ty,)* }
+    ) => {
+        #[doc = $about]
+        #[derive(Debug, Default)]
+        pub(crate) struct $name {
+            /// A key was unknown or unreadable, so one that seems missing may not be.
+            #[allow(dead_code)]
+            pub damaged: bool,
+            $($(#[doc = $doc])+ pub $field: Option<Spanned<$type>>,)*
+        }
+
+        impl Decode for $name {
+            fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+                let mut section = Self::default();
+                let keys = [$(stringify!($field).trim_start_matches("r#")),*];
+                for (key, entry) in decode::entries(node, decode::normalize_key, diagnostics)? {
+                    $(if key == stringify!($field).trim_start_matches("r#") {
+                        section.$field = Decode::decode_under(entry.key, &entry.node, diagnostics);
+                        section.damaged |= section.$field.is_none();
+                        continue;
+                    })*
+                    section.damaged = true;
+                    diagnostics.error(entry.key, format!("unknown key `{}`", entry.name)).suggest(&key, keys);
+                }
+                Some(section)
+            }
+
+            fn describe(defs: &mut Defs) -> Value {
+                let name = stringify!($name).trim_end_matches("Spec");
+                if !defs.contains_key(name) {
+                    // Claimed first, since a section may contain itself.
+                    defs.insert(name.into(), Value::Null);
+                    let keys = vec![$((stringify!($field), concat!($($doc),+), <$type>::describe(defs))),*];
+                    defs.insert(name.into(), decode::describe_section($about, keys));
+                }
+                json!({ "$ref": format!("#/$defs/{name}") })
+            }
+        }
+    };
+}
+pub(crate) use section;
+
+pub(crate) fn describe_section(about: &str, keys: Vec<(&str, &str, Value)>) -> Value {
+    let properties = keys.into_iter().map(|(key, doc, mut schema)| {
+        schema["description"] = doc.trim().into();
+        (key.trim_start_matches("r#"), schema)
+    });
+    let properties: Value = properties.collect();
+    json!({ "description": about.trim(), "type": "object", "properties": properties, "additionalProperties": false })
+}
+
+impl Decode for String {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        match &node.data {
+            Data::Text(text) => Some(text.clone()),
+            Data::Scalar(_, Some(text)) if !matches!(text.as_str(), "" | "~") => Some(text.clone()),
+            _ => expected("text in quotes", node, diagnostics),
+        }
+    }
+
+    fn describe(_: &mut Defs) -> Value {
+        json!({ "type": "string" })
+    }
+}
+
+impl Decode for bool {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        match &node.data {
+            Data::Scalar(Value::Bool(flag), _) => Some(*flag),
+            _ => expected("`true` or `false`", node, diagnostics),
+        }
+    }
+
+    fn describe(_: &mut Defs) -> Value {
+        json!({ "type": "boolean" })
+    }
+}
+
+impl Decode for Number {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        match &node.data {
+            Data::Scalar(Value::Number(number), _) => Some(number.into()),
+            _ => expected("a number", node, diagnostics),
+        }
+    }
+
+    fn describe(_: &mut Defs) -> Value {
+        json!({ "type": "number" })
+    }
+}
+
+impl Decode for usize {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let whole = match &node.data {
+            Data::Scalar(Value::Number(number), _) => Number::from(number).to_i64(),
+            _ => None,
+        };
+        whole
+            .and_then(|int| int.try_into().ok())
+            .or_else(|| expected("a whole number, 0 or more", node, diagnostics))
+    }
+
+    fn describe(_: &mut Defs) -> Value {
+        json!({ "type": "integer", "minimum": 0 })
+    }
+}
+
+impl Decode for Value {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        match &node.data {
+            Data::Text(text) => Some(text.as_str().into()),
+            Data::Scalar(value, _) => Some(value.clone()),
+            Data::List(items) => items.iter().map(|item| Self::decode(item, diagnostics)).collect(),
+            Data::Table(_) => {
+                let members = Named::<Self>::decode(node, diagnostics)?;
+                Some(members.into_iter().map(|(key, member)| (key, member.value)).collect())
+            }
+        }
+    }
+
+    fn describe(_: &mut Defs) -> Value {
+        json!({})
+    }
+}
+
+impl<T: Decode> Decode for List<T> {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        match &node.data {
+            Data::List(items) => Some(
+                items
+                    .iter()
+                    .filter_map(|item| T::decode_under(item.span, item, diagnostics))
+                    .collect(),
+            ),
+            Data::Scalar(Value::Null, _) => Some(Vec::new()),
+            _ => expected("a list in [brackets]", node, diagnostics),
+        }
+    }
+
+    fn describe(defs: &mut Defs) -> Value {
+        json!({ "type": "array", "items": T::describe(defs) })
+    }
+}
+
+impl<T: Decode> Decode for Named<T> {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        if let Data::List(_) = node.data {
+            return expected("a table with a key for each name", node, diagnostics);
+        }
+        let decoded =
+            entries(node, str::to_owned, diagnostics)?.into_iter().filter_map(|(name, entry)| {
+                Some((name, T::decode_under(entry.key, &entry.node, diagnostics)?))
+            });
+        Some(decoded.collect())
+    }
+
+    fn describe(defs: &mut Defs) -> Value {
+        json!({ "type": "object", "additionalProperties": T::describe(defs) })
+    }
+}

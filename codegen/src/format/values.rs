@@ -1,0 +1,149 @@
+//! Values that can be written in more than one way, or that have a fixed vocabulary.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tooldef_runtime::{Style, internal::Kind};
+
+use super::{
+    SchemaSpec,
+    decode::{Decode, Defs, expected},
+};
+use crate::{
+    Diagnostics,
+    syntax::{Data, Entry, Node},
+};
+
+/// A type's name, or a table with its constraints.
+#[derive(Debug)]
+pub(crate) struct TypeSpec(pub Box<SchemaSpec>);
+
+impl Decode for TypeSpec {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let spec = match node.data {
+            Data::Text(_) => {
+                let entry = Entry { name: "type".into(), key: node.span, node: node.clone() };
+                SchemaSpec::decode(
+                    &Node { span: node.span, data: Data::Table(vec![entry]) },
+                    diagnostics,
+                )
+            }
+            _ => SchemaSpec::decode(node, diagnostics),
+        };
+        // The name stays defined, so that its users are not reported too.
+        Some(Self(Box::new(spec.unwrap_or(SchemaSpec { damaged: true, ..SchemaSpec::default() }))))
+    }
+
+    fn describe(defs: &mut Defs) -> Value {
+        json!({ "anyOf": [SchemaSpec::describe(defs), TypeName::describe(defs)] })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct TypeName(pub String);
+
+impl TypeName {
+    pub const BUILT_IN: [(&str, Kind); 11] = [
+        ("string", Kind::String),
+        ("integer", Kind::Integer),
+        ("int", Kind::Integer),
+        ("number", Kind::Number),
+        ("float", Kind::Number),
+        ("boolean", Kind::Boolean),
+        ("bool", Kind::Boolean),
+        ("array", Kind::Array),
+        ("object", Kind::Object),
+        ("null", Kind::Null),
+        ("any", Kind::Any),
+    ];
+}
+
+impl Decode for TypeName {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        if let Data::List(_) = node.data {
+            let help = "for null use `nullable = true`; for several types use `any_of`";
+            diagnostics.error(node.span, "`type` takes one name, not a list").help(help);
+            return None;
+        }
+        String::decode(node, diagnostics).map(Self)
+    }
+
+    fn describe(_: &mut Defs) -> Value {
+        json!({ "anyOf": [{ "enum": Self::BUILT_IN.map(|(name, _)| name) }, { "type": "string" }] })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Required(pub bool);
+
+impl Decode for Required {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        if let Data::List(_) = node.data {
+            let help = "a property is required unless it has `required = false` or a default";
+            diagnostics.error(node.span, "`required` is not a list here").help(help);
+            return None;
+        }
+        bool::decode(node, diagnostics).map(Self)
+    }
+
+    fn describe(defs: &mut Defs) -> Value {
+        bool::describe(defs)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Additional {
+    Allowed(bool),
+    Typed(TypeSpec),
+}
+
+impl Decode for Additional {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        match node.data {
+            Data::Scalar(..) => bool::decode(node, diagnostics).map(Self::Allowed),
+            _ => TypeSpec::decode(node, diagnostics).map(Self::Typed),
+        }
+    }
+
+    fn describe(defs: &mut Defs) -> Value {
+        json!({ "anyOf": [bool::describe(defs), TypeSpec::describe(defs)] })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Timeout(pub Duration);
+
+impl Decode for Timeout {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let duration = match &node.data {
+            Data::Text(text) => humantime::parse_duration(text).ok(),
+            Data::Scalar(value, _) => {
+                value.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            }
+            _ => None,
+        };
+        let sensible = Duration::from_millis(1)..=Duration::from_secs(24 * 60 * 60);
+        duration.filter(|duration| sensible.contains(duration)).map(Self).or_else(|| {
+            expected(
+                "a time from 1 ms to a day, in seconds or as text such as \"500ms\"",
+                node,
+                diagnostics,
+            )
+        })
+    }
+
+    fn describe(_: &mut Defs) -> Value {
+        json!({ "type": ["number", "string"] })
+    }
+}
+
+impl Decode for Style {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let parsed = String::decode(node, diagnostics)?.parse();
+        parsed.map_err(|title: String| diagnostics.error(node.span, title)).ok()
+    }
+
+    fn describe(_: &mut Defs) -> Value {
+        json!({ "enum": [Self::Compact.to_string(), Self::Json.to_string()] })
+    }
+}

@@ -1,0 +1,19 @@
+//! Limits on a definition file. Past one, reading stops with an error that names it.
+
+/// The most bytes in one definition file or template.
+pub const MAX_FILE_BYTES: usize = 32 << 20;
+
+/// The most files in one catalog, includes and all.
+pub const MAX_FILES: usize = 256;
+
+/// How deep tables and lists may nest.
+pub const MAX_DEPTH: usize = 64;
+
+/// The most that YAML aliases may add to one file, in bytes of memory.
+pub const MAX_ALIAS_BYTES: usize = 64 << 20;
+
+/// How many names and unions a type may pass through before it reaches a type with a shape.
+pub const MAX_TYPE_INDIRECTION: usize = 16;
+
+/// The most instructions that a template may run for one piece, beside 100 for each argument.
+pub const MAX_TEMPLATE_STEPS: u64 = 1_000_000;

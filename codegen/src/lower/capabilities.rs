@@ -1,0 +1,104 @@
+//! The table of capabilities, and the policy over it.
+
+use heck::ToSnakeCase;
+use tooldef_runtime::{
+    Capability,
+    internal::{CapabilityId, fold_case},
+};
+
+use super::Lowering;
+use crate::{
+    Diagnostics,
+    format::{List, PolicySpec, each},
+    load::File,
+    source::Spanned,
+};
+
+const BUILT_IN: [(&str, &str); 7] = [
+    ("generate_code", "Can generate code"),
+    ("edit_files", "Can create, change or delete files"),
+    ("execute_code", "Can run programs or code"),
+    ("access_time", "Can read the clock"),
+    ("access_network", "Can reach other machines"),
+    ("read_files", "Can read files"),
+    ("unreviewed", "Was imported, and nobody has stated its effects yet"),
+];
+
+/// Several files may declare the same capability, so that each passes `check` alone.
+pub(super) fn declared(files: &[File], diagnostics: &mut Diagnostics) -> Vec<Capability> {
+    let built_in = BUILT_IN.map(|(name, description)| Capability {
+        name: name.into(),
+        description: description.into(),
+    });
+    let mut table = built_in.to_vec();
+    for (name, entry) in files.iter().flat_map(|file| each(&file.spec.capabilities)) {
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:".contains(c))
+        {
+            diagnostics
+                .error(entry.key, format!("`{name}` cannot be a capability's name"))
+                .help("use letters, digits and `_ - . :`");
+        }
+        let description = entry.value.trim().to_owned().into();
+        match find(&table, name) {
+            Some(known) => table[known.0].description = description,
+            None => table.push(Capability { name: canonical(name).into(), description }),
+        }
+    }
+    table
+}
+
+/// `SEND_MESSAGES` and `sendMessages` are listed as `send_messages`.
+fn canonical(name: &str) -> String {
+    let snake = name.to_snake_case();
+    if name.contains(char::is_uppercase) && fold_case(&snake) == fold_case(name) {
+        snake
+    } else {
+        name.to_owned()
+    }
+}
+
+fn find(table: &[Capability], name: &str) -> Option<CapabilityId> {
+    let name = fold_case(name);
+    table.iter().position(|capability| fold_case(capability.name()) == name).map(CapabilityId)
+}
+
+impl Lowering<'_> {
+    pub(super) fn capability_ids(
+        &mut self,
+        names: &Option<Spanned<List<String>>>,
+    ) -> Vec<CapabilityId> {
+        let mut ids = Vec::new();
+        for name in each(names) {
+            match find(&self.capabilities, &name.value) {
+                Some(id) if ids.contains(&id) => {}
+                Some(id) => ids.push(id),
+                None => {
+                    self.diagnostics
+                        .error(name.span, format!("unknown capability `{}`: it is neither built in nor under `capabilities`", name.value))
+                        .suggest(&name.value, self.capabilities.iter().map(Capability::name));
+                }
+            }
+        }
+        ids
+    }
+
+    /// The names under `allow` and under `ask`.
+    pub(super) fn policy(&mut self, policy: Option<&PolicySpec>) -> (Vec<String>, Vec<String>) {
+        let Some(policy) = policy else { return Default::default() };
+        for asked in each(&policy.ask) {
+            if let Some(allowed) =
+                each(&policy.allow).find(|name| fold_case(&name.value) == fold_case(&asked.value))
+            {
+                self.diagnostics
+                    .error(asked.span, format!("`{}` is under both `allow` and `ask`", asked.value))
+                    .related(allowed.span, "allowed here")
+                    .help("keep it in one list");
+            }
+        }
+        let mut names = |list| {
+            let ids = self.capability_ids(list);
+            ids.iter().map(|id| self.capabilities[id.0].name().to_owned()).collect()
+        };
+        (names(&policy.allow), names(&policy.ask))
+    }
+}

@@ -1,0 +1,206 @@
+//! Resolves names, checks meaning, and builds the catalog's tables.
+//!
+//! A part with a mistake is reported and left out, and the rest is still checked.
+
+mod capabilities;
+mod consistency;
+mod cycles;
+mod schemas;
+mod tools;
+mod values;
+mod wiring;
+
+use std::{collections::HashMap, path::PathBuf};
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
+use tooldef_runtime::{
+    Capability, Catalog,
+    internal::{
+        Kind, Lazy, Pattern, PatternId, RawSchema, Schema, SchemaId, Tables, TypeRow, ValueId,
+        Wiring,
+    },
+};
+
+use crate::{
+    Diagnostics,
+    format::{FileSpec, Named, TypeName, TypeSpec, each, given},
+    load::File,
+    source::Spanned,
+};
+use schemas::Role;
+use values::WrittenValue;
+
+/// What the templates need, beside the catalog.
+pub(crate) struct Settings {
+    pub intro: String,
+    /// The description of the shared `explanation` argument, if tools have it.
+    pub explanation: Option<&'static str>,
+    pub prompt_template: Option<Spanned<PathBuf>>,
+    pub reference_template: Option<Spanned<PathBuf>>,
+}
+
+const EXPLANATION: &str =
+    "In one sentence, in the first person: why you make this call, and what you expect from it";
+
+struct Lowering<'a> {
+    diagnostics: &'a mut Diagnostics,
+    named_types: IndexMap<&'a str, &'a Spanned<TypeSpec>>,
+    capabilities: Vec<Capability>,
+    schemas: Vec<Schema>,
+    values: IndexSet<String>,
+    patterns: Vec<Lazy<Pattern>>,
+    pattern_ids: HashMap<&'a str, PatternId>,
+    raw_schemas: Vec<Lazy<RawSchema>>,
+    /// Defaults, examples and enum values, which can be checked once all types are known.
+    written_values: Vec<WrittenValue<'a>>,
+}
+
+pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, Settings) {
+    let prompt = last_section(files, "prompt", |file| &file.prompt, diagnostics);
+    let reference = last_section(files, "reference", |file| &file.reference, diagnostics);
+    let policy = last_section(files, "policy", |file| &file.policy, diagnostics);
+    let settings = Settings {
+        intro: prompt
+            .and_then(|(_, spec)| given(&spec.intro))
+            .map_or("", |intro| intro.trim())
+            .to_owned(),
+        explanation: (prompt.and_then(|(_, spec)| given(&spec.explanation)) == Some(&true))
+            .then_some(EXPLANATION),
+        prompt_template: prompt.and_then(|(file, spec)| template(file, &spec.template)),
+        reference_template: reference.and_then(|(file, spec)| template(file, &spec.template)),
+    };
+    let servers = merge(files, "server", |file| &file.servers, diagnostics);
+    let tool_specs = merge(files, "tool", |file| &file.tools, diagnostics);
+    let mut lowering = Lowering::new(files, diagnostics);
+
+    let types = lowering.types();
+    let tools = lowering.tools(&tool_specs, settings.explanation);
+    let (allow, ask) = lowering.policy(policy.map(|(_, spec)| spec));
+    let wiring = Wiring {
+        allow,
+        ask,
+        servers: wiring::servers(&servers, lowering.diagnostics),
+        tools: tool_specs
+            .iter()
+            .map(|(name, tool)| wiring::tool(name, &tool.value, &servers, lowering.diagnostics))
+            .collect(),
+    };
+    cycles::cut(&types, &lowering.named_types, &mut lowering.schemas, lowering.diagnostics);
+
+    let mut tools_by_name: Vec<usize> = (0..tools.len()).collect();
+    tools_by_name.sort_by_key(|index| &tools[*index].name);
+    let tables = Tables {
+        tools: tools.into(),
+        tools_by_name: tools_by_name.into(),
+        capabilities: lowering.capabilities.into(),
+        types: types.into(),
+        schemas: lowering.schemas.into(),
+        values: lowering.values.into_iter().map(Lazy::owned).collect(),
+        patterns: lowering.patterns.into(),
+        raw_schemas: lowering.raw_schemas.into(),
+        wiring: serde_json::to_string(&wiring).into_iter().map(Lazy::owned).collect(),
+        style: prompt.and_then(|(_, spec)| given(&spec.style)).copied().unwrap_or_default(),
+        documents: Vec::new().into(),
+    };
+    values::check(&tables, &lowering.written_values, lowering.diagnostics);
+    (Catalog { tables }, settings)
+}
+
+impl<'a> Lowering<'a> {
+    fn new(files: &'a [File], diagnostics: &'a mut Diagnostics) -> Self {
+        Self {
+            named_types: merge(files, "type", |file| &file.types, diagnostics),
+            capabilities: capabilities::declared(files, diagnostics),
+            // The typed reader expects the first row to admit anything.
+            schemas: vec![bare(Kind::Any)],
+            values: IndexSet::new(),
+            patterns: Vec::new(),
+            pattern_ids: HashMap::new(),
+            raw_schemas: Vec::new(),
+            written_values: Vec::new(),
+            diagnostics,
+        }
+    }
+
+    fn types(&mut self) -> Vec<TypeRow> {
+        let named = self.named_types.clone();
+        let lower = |(name, spec): (&'a str, &'a Spanned<TypeSpec>)| {
+            if name.trim().is_empty()
+                || TypeName::BUILT_IN.iter().any(|(built_in, _)| *built_in == name)
+            {
+                self.diagnostics
+                    .error(spec.key, format!("a type cannot be called `{name}`"))
+                    .help("choose another name");
+            }
+            TypeRow {
+                name: name.to_owned().into(),
+                schema: self.schema(&spec.value, spec.key, Role::NamedType),
+            }
+        };
+        named.into_iter().map(lower).collect()
+    }
+
+    fn add_schema(&mut self, schema: Schema) -> SchemaId {
+        self.schemas.push(schema);
+        SchemaId(self.schemas.len() - 1)
+    }
+
+    fn add_value(&mut self, value: &Value) -> ValueId {
+        ValueId(self.values.insert_full(value.to_string()).0)
+    }
+}
+
+fn bare(kind: Kind) -> Schema {
+    Schema {
+        kind,
+        nullable: false,
+        needs_value: false,
+        description: "".into(),
+        rules: Vec::new().into(),
+    }
+}
+
+/// One table from all files. A name may be defined once.
+fn merge<'a, T>(
+    files: &'a [File],
+    what: &str,
+    table: fn(&FileSpec) -> &Option<Spanned<Named<T>>>,
+    diagnostics: &mut Diagnostics,
+) -> IndexMap<&'a str, &'a Spanned<T>> {
+    let mut merged: IndexMap<&str, &Spanned<T>> = IndexMap::new();
+    for (name, entry) in files.iter().flat_map(|file| each(table(&file.spec))) {
+        let first = *merged.entry(name).or_insert(entry);
+        if first.key != entry.key {
+            diagnostics.defined_twice(&format!("{what} `{name}`"), entry.key, first.key);
+        }
+    }
+    merged
+}
+
+/// A section that a catalog has once. The including file's replaces an included one's.
+fn last_section<'a, T>(
+    files: &'a [File],
+    name: &str,
+    section: fn(&FileSpec) -> &Option<Spanned<T>>,
+    diagnostics: &mut Diagnostics,
+) -> Option<(&'a File, &'a T)> {
+    let mut found =
+        files.iter().rev().filter_map(|file| Some((file, section(&file.spec).as_ref()?)));
+    let (file, last) = found.next()?;
+    for (_, replaced) in found {
+        diagnostics
+            .warning(replaced.key, format!("this `{name}` section has no effect"))
+            .related(last.key, "this one replaces it")
+            .help("keep the section in one file");
+    }
+    Some((file, &last.value))
+}
+
+fn template(file: &File, path: &Option<Spanned<String>>) -> Option<Spanned<PathBuf>> {
+    path.as_ref().map(|path| Spanned {
+        value: file.sibling(&path.value),
+        span: path.span,
+        key: path.key,
+    })
+}

@@ -1,0 +1,60 @@
+//! The files that a catalog compiles to. The build and `tooldef generate` write the same bytes.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+use tooldef_runtime::Catalog;
+
+use crate::{definition_schema, rust, source::normalize};
+
+/// The Rust, the system prompt, the schemas and the tool reference of one catalog.
+#[derive(Clone, Debug)]
+pub struct Outputs {
+    files: Vec<(&'static str, String)>,
+}
+
+impl Outputs {
+    /// Generates every file. It fails only if tooldef wrote Rust that does not parse, which is a bug.
+    pub fn new(catalog: &Catalog) -> io::Result<Self> {
+        let mut files = rust::files(catalog).map_err(io::Error::other)?;
+        let schemas: Value = catalog.tools().map(|tool| (tool.name(), tool.schema())).collect();
+        files.extend([
+            ("system_prompt.md", catalog.all().prompt()),
+            ("tools.md", catalog.all().markdown()),
+            ("schemas.json", format!("{schemas:#}\n")),
+            ("definition.schema.json", format!("{:#}\n", definition_schema())),
+        ]);
+        Ok(Self { files })
+    }
+
+    /// Each file's name and text.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|(name, text)| (*name, text.as_str()))
+    }
+
+    /// The files that a folder lacks or holds with other text. Line endings do not count.
+    pub fn stale(&self, folder: impl AsRef<Path>) -> Vec<PathBuf> {
+        self.stale_files(folder.as_ref()).map(|(path, _)| path).collect()
+    }
+
+    /// Writes the stale files, and leaves the others untouched so that nothing rebuilds.
+    pub fn write(&self, folder: impl AsRef<Path>) -> io::Result<()> {
+        let folder = folder.as_ref();
+        self.stale_files(folder).try_for_each(|(path, text)| {
+            let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, text));
+            written.map_err(|error| {
+                io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
+            })
+        })
+    }
+
+    fn stale_files(&self, folder: &Path) -> impl Iterator<Item = (PathBuf, &str)> {
+        let files = self.files().map(|(name, text)| (folder.join(name), text));
+        files.filter(|(path, text)| {
+            !fs::read_to_string(path).is_ok_and(|old| normalize(&old) == normalize(text))
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! Tools and types as templates see them. Every text is data: none is ever rendered as a template.
+
+use minijinja::value::Serde;
+use serde_json::{Value, json};
+use tooldef_runtime::{
+    Catalog, Tool,
+    internal::{Notation, Presence, Rule, Tables, walk_schema},
+};
+
+pub(super) struct Views {
+    pub tools: Vec<minijinja::Value>,
+    pub types: Vec<minijinja::Value>,
+}
+
+impl Views {
+    pub fn new(catalog: &Catalog, brief: bool) -> Self {
+        let tables = &catalog.tables;
+        let notation = if brief { Notation::brief(tables) } else { Notation::full(tables) };
+        let types = tables.types.iter().map(|row| {
+            let description = if brief { "" } else { &tables.schema(row.schema).description };
+            json!({ "name": row.name, "description": description, "definition": notation.type_of(row.schema) })
+        });
+        Self {
+            tools: catalog
+                .tools()
+                .map(|tool| Serde(tool_view(tool, tables, notation, brief)).into())
+                .collect(),
+            types: types.map(|view| Serde(view).into()).collect(),
+        }
+    }
+}
+
+fn tool_view(tool: Tool<'_>, tables: &Tables, notation: Notation<'_>, brief: bool) -> Value {
+    let description = if brief { tool.short_description() } else { tool.description() };
+    let mut schema = tool.schema();
+    if brief {
+        walk_schema(&mut schema, &mut |keywords| {
+            keywords.retain(|key, _| key != "description" && key != "examples")
+        });
+    }
+    let examples = tool
+        .examples()
+        .filter(|_| !brief)
+        .map(|example| json!({ "name": tool.name(), "arguments": example }).to_string());
+    json!({
+        "name": tool.name(),
+        "description": description,
+        "short_description": tool.short_description(),
+        "signature": format!("{}{}", tool.name(), notation.parameters(tool.row().arguments)),
+        "schema": schema.to_string(),
+        "json": json!({ "name": tool.name(), "description": description, "parameters": schema }).to_string(),
+        "examples": examples.collect::<Vec<String>>(),
+        "capabilities": tool.capabilities().map(|capability| capability.name()).collect::<Vec<&str>>(),
+        "mcp_server": tool.mcp_server().unwrap_or_default(),
+        "returns": tool.row().returns.map(|id| notation.declaration(id)).unwrap_or_default(),
+        "arguments": argument_views(tool, tables),
+    })
+}
+
+fn argument_views(tool: Tool<'_>, tables: &Tables) -> Vec<Value> {
+    let own = tables
+        .schema(tool.row().arguments)
+        .properties()
+        .iter()
+        .filter(|p| p.presence != Presence::Generated);
+    let views = own.map(|property| {
+        let schema = tables.schema(property.schema);
+        let default = schema.rules.iter().find_map(|rule| match rule {
+            Rule::Default(id) | Rule::ServerDefault(id) => Some(tables.value(*id).to_string()),
+            _ => None,
+        });
+        json!({
+            "name": property.name,
+            "type": Notation::brief(tables).type_of(property.schema),
+            "required": property.presence == Presence::Required,
+            "default": default.unwrap_or_default(),
+            "description": schema.description,
+        })
+    });
+    views.collect()
+}
