@@ -1,1 +1,13 @@
-//! The tooldef command line.
+//! The tooldef command line, and the tools that ship with it.
+
+mod cli;
+mod commands;
+mod project;
+
+#[doc(hidden)]
+pub use cli::run as run_cli;
+
+/// The tools of the shipped `definitions/tools.toml`, as the build compiled them.
+pub mod shipped {
+    tooldef_runtime::include_tools!();
+}

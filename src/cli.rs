@@ -1,0 +1,69 @@
+//! Parses the command line, and turns a command's outcome into an exit code.
+
+use std::{io, path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tooldef_codegen::Diagnostics;
+
+use crate::{commands::*, project::Project};
+
+/// Describe a language model's tools once; get the registry, validators, permissions and prompt.
+#[derive(Parser)]
+#[command(name = "tooldef", version)]
+struct Cli {
+    /// The definition file [default: the nearest definitions/tools.toml or .yaml upward, else the built-in one]
+    #[arg(short, long, global = true, value_name = "FILE")]
+    definitions: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Init),
+    Check(check::Check),
+    List(list::List),
+    Show(show::Show),
+    Prompt(prompt::Prompt),
+    Generate(generate::Generate),
+    Validate(validate::Validate),
+    Export(export::Export),
+}
+
+impl Command {
+    fn run(self, project: &Project) -> Result<ExitCode> {
+        match self {
+            Self::Init(command) => command.run(),
+            Self::Check(command) => command.run(project),
+            Self::List(command) => command.run(project),
+            Self::Show(command) => command.run(project),
+            Self::Prompt(command) => command.run(project),
+            Self::Generate(command) => command.run(project),
+            Self::Validate(command) => command.run(project),
+            Self::Export(command) => command.run(project),
+        }
+    }
+}
+
+/// Runs the `tooldef` command with this process's arguments.
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    cli.command.run(&Project { file: cli.definitions }).unwrap_or_else(|error| report(&error))
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    // Whoever closed the pipe, such as `head`, has all that they wanted.
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    match error.downcast_ref::<Diagnostics>() {
+        Some(diagnostics) => eprintln!("{diagnostics}"),
+        None => eprintln!("error: {error:#}"),
+    }
+    if error.is::<WrongUsage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+}

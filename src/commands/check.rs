@@ -1,0 +1,24 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::project::Project;
+
+/// Report every mistake in the definitions
+#[derive(Args)]
+#[command(after_help = "Example:\n  tooldef check -d definitions/tools.yaml")]
+pub(crate) struct Check {}
+
+impl Check {
+    pub fn run(self, project: &Project) -> Result<ExitCode> {
+        let count = project.catalog()?.tools().len();
+        let source = project
+            .file()?
+            .map_or("the built-in definitions".into(), |file| file.display().to_string());
+        super::print(format_args!(
+            "ok: {count} tool{} in {source}",
+            if count == 1 { "" } else { "s" }
+        ))
+    }
+}

@@ -1,0 +1,65 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::{Value, json};
+use tooldef_runtime::Tool;
+
+use super::{print, selection::Selection};
+use crate::project::Project;
+
+/// List the tools
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  tooldef list --server slack\n  tooldef list --json --allow read_files"
+)]
+pub(crate) struct List {
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+
+    /// Only tools on this MCP server
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl List {
+    pub fn run(self, project: &Project) -> Result<ExitCode> {
+        self.selection.with(project, |tools| {
+            let tools = tools.filter(|tool| {
+                self.server.is_none() || tool.mcp_server() == self.server.as_deref()
+            });
+            if self.json {
+                return print(format_args!("{:#}", tools.tools().map(summary).collect::<Value>()));
+            }
+            let width = tools.tools().map(|tool| tool.name().len()).max().unwrap_or_default();
+            let line = |tool: Tool<'_>| {
+                let needs = match capabilities(tool).join(", ") {
+                    none if none.is_empty() => none,
+                    names => format!(" [{names}]"),
+                };
+                format!("{:width$}  {}{needs}\n", tool.name(), tool.short_description())
+            };
+            print(tools.tools().map(line).collect::<String>())
+        })
+    }
+}
+
+fn capabilities(tool: Tool<'_>) -> Vec<&str> {
+    tool.capabilities().map(|capability| capability.name()).collect()
+}
+
+pub(super) fn summary(tool: Tool<'_>) -> Value {
+    json!({
+        "name": tool.name(),
+        "description": tool.description(),
+        "short_description": tool.short_description(),
+        "mcp_server": tool.mcp_server(),
+        "capabilities": capabilities(tool),
+        "required": tool.required_arguments().collect::<Value>(),
+        "optional": tool.optional_arguments().collect::<Value>(),
+    })
+}

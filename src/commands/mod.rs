@@ -1,0 +1,37 @@
+//! One module for each command.
+
+pub(crate) mod check;
+pub(crate) mod export;
+pub(crate) mod generate;
+pub(crate) mod init;
+pub(crate) mod list;
+pub(crate) mod prompt;
+mod selection;
+pub(crate) mod show;
+pub(crate) mod validate;
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+
+/// A mistake on the command line that only the command can see. It exits with 2, as clap's do.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct WrongUsage(pub String);
+
+/// Prints a command's data with one final line break. Unlike `println!`, it survives a closed pipe.
+fn print(data: impl Display) -> Result<ExitCode> {
+    let text = data.to_string();
+    if !text.is_empty() {
+        writeln!(io::stdout().lock(), "{}", text.trim_end_matches('\n'))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn exit_code(succeeded: bool) -> ExitCode {
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

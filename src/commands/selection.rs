@@ -1,0 +1,59 @@
+//! The options that narrow a command to some of the tools.
+
+use anyhow::Result;
+use clap::Args;
+use tooldef_runtime::{Catalog, Policy, Toolset, internal::nearest};
+
+use super::WrongUsage;
+use crate::project::Project;
+
+#[derive(Args)]
+pub(super) struct Selection {
+    /// Only tools whose capabilities are all among these
+    #[arg(long, value_name = "CAP,...", value_delimiter = ',')]
+    allow: Option<Vec<String>>,
+
+    /// Only these tools
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    tools: Option<Vec<String>>,
+}
+
+impl Selection {
+    /// Reads the definitions, and runs `work` on the selected tools.
+    pub fn with<T>(
+        &self,
+        project: &Project,
+        work: impl FnOnce(Toolset<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let catalog = project.catalog()?;
+        let policy = self.policy(&catalog)?.unwrap_or_else(Policy::allow_all);
+        work(self.narrow(catalog.granted(&policy))?)
+    }
+
+    /// The policy that `--allow` states, if it is given.
+    pub fn policy(&self, catalog: &Catalog) -> Result<Option<Policy>> {
+        let Some(names) = &self.allow else { return Ok(None) };
+        if let Some(unknown) = words(names).find(|name| catalog.capability(name).is_none()) {
+            let known: Vec<&str> =
+                catalog.capabilities().iter().map(|capability| capability.name()).collect();
+            let hint = match nearest(unknown, known.iter().copied()) {
+                Some(meant) => format!("Did you mean `{meant}`?"),
+                None => format!("These exist: {}.", known.join(", ")),
+            };
+            return Err(
+                WrongUsage(format!("--allow: there is no capability `{unknown}`. {hint}")).into()
+            );
+        }
+        Ok(Some(Policy::allow(words(names))))
+    }
+
+    pub fn narrow<'a>(&self, tools: Toolset<'a>) -> Result<Toolset<'a>> {
+        let Some(names) = &self.tools else { return Ok(tools) };
+        Ok(tools.named(words(names)).map_err(|error| WrongUsage(format!("--tools: {error}")))?)
+    }
+}
+
+/// People type `--allow ""` for none, and a space after a comma.
+fn words(list: &[String]) -> impl Iterator<Item = &str> {
+    list.iter().map(|word| word.trim()).filter(|word| !word.is_empty())
+}

@@ -1,0 +1,48 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use tooldef_runtime::{PromptOptions, Style};
+
+use super::{list::summary, print};
+use crate::project::Project;
+
+/// Show one tool
+#[derive(Args)]
+#[command(after_help = "Example:\n  tooldef show read_file --json")]
+pub(crate) struct Show {
+    /// The tool's name
+    tool: String,
+
+    /// Print JSON, with the tool's schemas
+    #[arg(long)]
+    json: bool,
+}
+
+impl Show {
+    pub fn run(self, project: &Project) -> Result<ExitCode> {
+        let catalog = project.catalog()?;
+        let only = catalog.all().named([&self.tool])?;
+        for tool in only.tools() {
+            let mut details = summary(tool);
+            if self.json {
+                details["schema"] = tool.schema();
+                details["result_schema"] = tool.result_schema().into();
+                print(format_args!("{details:#}"))?;
+                continue;
+            }
+            let needs: Vec<String> = tool
+                .capabilities()
+                .map(|c| format!("\n  {}: {}", c.name(), c.description()))
+                .collect();
+            let needs = if needs.is_empty() { " none".to_owned() } else { needs.concat() };
+            let server = tool
+                .mcp_server()
+                .map(|server| format!("\nMCP server: {server}"))
+                .unwrap_or_default();
+            let section = only.tool_section(PromptOptions::default().style(Style::Compact));
+            print(format_args!("{}\n\nCapabilities:{needs}{server}", section.trim_end()))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,5 @@
+//! The `tooldef` command.
+
+fn main() -> std::process::ExitCode {
+    tooldef::run_cli()
+}

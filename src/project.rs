@@ -1,0 +1,63 @@
+//! Finds and reads the definitions that a command works on.
+
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, bail};
+use tooldef_codegen::Definitions;
+use tooldef_runtime::Catalog;
+
+pub(crate) const DEFAULT_FILE: &str = "definitions/tools.toml";
+const FILES: [&str; 3] = [DEFAULT_FILE, "definitions/tools.yaml", "definitions/tools.yml"];
+
+pub(crate) struct Project {
+    /// The file that `--definitions` names.
+    pub file: Option<PathBuf>,
+}
+
+impl Project {
+    /// The named file, or else the nearest one upward.
+    pub fn file(&self) -> Result<Option<PathBuf>> {
+        if self.file.is_some() {
+            return Ok(self.file.clone());
+        }
+        let levels = std::env::current_dir()?.ancestors().count();
+        // Relative, so that diagnostics are short and the same on every machine.
+        let mut folders =
+            (0..levels).map(|level| std::iter::repeat_n("..", level).collect::<PathBuf>());
+        folders.find_map(|folder| file_in(&folder).transpose()).transpose()
+    }
+
+    pub fn catalog(&self) -> Result<Cow<'static, Catalog>> {
+        Ok(match self.file()? {
+            Some(file) => Cow::Owned(load(&file)?),
+            None => Cow::Borrowed(&crate::shipped::CATALOG),
+        })
+    }
+}
+
+/// The definition file of the project in this folder, if there is one.
+pub(crate) fn file_in(folder: &Path) -> Result<Option<PathBuf>> {
+    let mut found = FILES.iter().map(|name| folder.join(name)).filter(|path| path.exists());
+    match (found.next(), found.next()) {
+        (Some(first), Some(second)) => {
+            bail!(
+                "both {} and {} exist: choose one with --definitions",
+                first.display(),
+                second.display()
+            )
+        }
+        (only, _) => Ok(only),
+    }
+}
+
+/// Reads a file, and prints its warnings.
+pub(crate) fn load(file: &Path) -> Result<Catalog> {
+    let definitions = Definitions::load(file)?;
+    if !definitions.warnings().is_empty() {
+        eprintln!("{}\n", definitions.warnings());
+    }
+    Ok(definitions.into_catalog())
+}

@@ -1,0 +1,5 @@
+//! The integration tests, in one binary so that they are linked once.
+
+mod ollama_client;
+mod ollama_live;
+mod support;
