@@ -11,3 +11,10 @@ pub use cli::run as run_cli;
 pub mod shipped {
     tooldef_runtime::include_tools!();
 }
+
+/// Runs the Rust examples of each page as doctests.
+#[cfg(doctest)]
+mod docs {
+    #[doc = include_str!("../docs/rust.md")]
+    mod rust {}
+}
