@@ -3,5 +3,7 @@
 mod commands;
 mod docs;
 mod ollama_client;
+mod ollama_example;
 mod ollama_live;
 mod support;
+mod user_crate;

@@ -4,7 +4,7 @@ use serde_json::json;
 use tooldef_runtime::ollama::{ChatRequest, Client, DoneReason, Error, Message, Piece, ToolCall};
 
 /// Never the default address, where a developer's own Ollama may be running.
-fn client() -> Client {
+pub fn client() -> Client {
     let host = std::env::var("OLLAMA_HOST").expect("OLLAMA_HOST must name the test server");
     Client::new(&host).unwrap()
 }

@@ -1,0 +1,161 @@
+//! A user's own crate: made by `init`, then edited and built with cargo alone.
+
+use serde_json::{Value, json};
+
+use crate::support::Folder;
+use crate::support::scratch_crate::{ScratchCrate, WORKSPACE};
+
+const DEFINITIONS: &str = "definitions/tools.toml";
+
+const NEW_TOOL: &str = r#"
+[capabilities]
+use_dice = "Can roll dice"
+
+[tools.roll_dice]
+description = "Roll some dice"
+capabilities = ["use_dice"]
+args.sides = { type = "integer", minimum = 2, maximum = 20 }
+args.count = { type = "integer", default = 1 }
+"#;
+
+/// Reports on the four outputs. It names nothing of the new tool's, so it compiles without it.
+const PROBE: &str = r##"
+use tooldef_runtime::{Policy, serde_json::json};
+
+mod tools {
+    tooldef_runtime::include_tools!();
+}
+
+fn main() {
+    let (granting, denying) = (Policy::allow(["use_dice"]), Policy::default());
+    let validate = |arguments, policy| match tools::Call::from_json("roll_dice", arguments, policy) {
+        Ok(call) => json!(call),
+        Err(refusal) => json!(refusal.errors[0].code),
+    };
+    let holders = tools::CATALOG.tools_with_capability("use_dice");
+    let report = json!({
+        "registry": tools::CATALOG.tool("roll_dice").map(|tool| tool.short_description()),
+        "valid": validate(r#"{"sides": 6}"#, &granting),
+        "invalid": validate(r#"{"sides": 21}"#, &granting),
+        "not_granted": validate(r#"{"sides": 6}"#, &denying),
+        "capability": tools::CATALOG.capability("use_dice").map(|found| found.description()),
+        "holders": holders.map(|tool| tool.name()).collect::<Vec<_>>(),
+        "in_prompt": tools::CATALOG.all().prompt().contains("roll_dice("),
+        "in_denying_prompt": tools::CATALOG.granted(&denying).prompt().contains("roll_dice"),
+    });
+    println!("{report}");
+}
+"##;
+
+fn initialised(name: &str) -> ScratchCrate {
+    let project = ScratchCrate::empty(name);
+    let folder = project.root().to_str().unwrap();
+    Folder::empty().run(&["init", folder, "--rust", "--path", WORKSPACE]).ok();
+    project
+}
+
+/// What a verbose `cargo run` did and printed.
+struct Build {
+    ran_build_script: bool,
+    compiled: bool,
+    printed: String,
+}
+
+fn build_and_run(project: &ScratchCrate) -> Build {
+    let run = project.cargo(&["run", "--verbose"]);
+    assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
+    Build {
+        ran_build_script: run.stderr.contains("build-script-build`"),
+        compiled: run.stderr.contains("Compiling "),
+        printed: run.stdout,
+    }
+}
+
+#[test]
+fn an_added_tool_reaches_every_output() {
+    let project = initialised("user-adds-a-tool");
+    assert!(build_and_run(&project).printed.contains("read_file("));
+    project.write("src/main.rs", PROBE);
+    let probe = || serde_json::from_str::<Value>(&build_and_run(&project).printed).unwrap();
+    let before = json!({
+        "registry": null,
+        "valid": "unknown_tool",
+        "invalid": "unknown_tool",
+        "not_granted": "unknown_tool",
+        "capability": null,
+        "holders": [],
+        "in_prompt": false,
+        "in_denying_prompt": false,
+    });
+    assert_eq!(probe(), before);
+
+    project.append(DEFINITIONS, NEW_TOOL);
+    let after = json!({
+        "registry": "Roll some dice",
+        "valid": { "name": "roll_dice", "arguments": { "sides": 6, "count": 1 } },
+        "invalid": "maximum",
+        "not_granted": "denied",
+        "capability": "Can roll dice",
+        "holders": ["roll_dice"],
+        "in_prompt": true,
+        "in_denying_prompt": false,
+    });
+    assert_eq!(probe(), after);
+
+    let further = build_and_run(&project);
+    assert!(!further.compiled && !further.ran_build_script);
+}
+
+#[test]
+fn the_build_script_reruns_for_its_inputs_and_nothing_else() {
+    let project = initialised("user-edits-inputs");
+    let include = |text| format!("tools:\n  wave:\n    description: {text}\n");
+    let template = |text| {
+        format!("{{% extends 'tooldef/prompt.md.j2' %}}{{% block intro %}}{text}{{% endblock %}}")
+    };
+    let root =
+        "version = 1\ninclude = ['more/wave.yaml']\nprompt.template = '../templates/mine.j2'\n";
+    project.write(DEFINITIONS, root);
+    project.write("definitions/more/wave.yaml", &include("Wave once"));
+    project.write("templates/mine.j2", &template("First intro"));
+    let first = build_and_run(&project).printed;
+    assert!(first.contains("Wave once") && first.contains("First intro"), "{first}");
+
+    let shows_after_edit = |path, text: String, expected| {
+        project.write(path, &text);
+        let build = build_and_run(&project);
+        assert!(build.ran_build_script, "{path}");
+        assert!(build.printed.contains(expected), "{path}: {}", build.printed);
+    };
+    shows_after_edit("definitions/more/wave.yaml", include("Wave twice"), "Wave twice");
+    shows_after_edit("templates/mine.j2", template("Second intro"), "Second intro");
+
+    for unread in ["README.md", "definitions/unused.toml", "templates/unused.j2"] {
+        project.write(unread, "Not an input");
+    }
+    let build = build_and_run(&project);
+    assert!(!build.compiled && !build.ran_build_script);
+
+    project.append("src/main.rs", "// An edit.\n");
+    let build = build_and_run(&project);
+    assert!(build.compiled && !build.ran_build_script);
+}
+
+#[test]
+fn a_mistake_reads_the_same_through_cargo_build() {
+    let project = initialised("user-makes-a-mistake");
+    project.append(DEFINITIONS, &NEW_TOOL.replace("\"integer\", minimum", "\"integr\", minimum"));
+    let mut check = Folder::empty().command(&["check", "--definitions", DEFINITIONS]);
+    let checked = check.current_dir(project.root()).output().unwrap();
+    let diagnostic = String::from_utf8(checked.stderr).unwrap();
+    assert!(diagnostic.contains("integr") && diagnostic.contains("tools.toml:"), "{diagnostic}");
+
+    let built = project.try_cargo(&["build"]);
+    assert!(!built.success && !built.stderr.contains("panicked"), "{}", built.stderr);
+    // Cargo indents what a build script prints.
+    let unindented = |text: &str| text.trim().lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    assert!(unindented(&built.stderr).contains(&unindented(&diagnostic)), "{}", built.stderr);
+
+    project.write(DEFINITIONS, &project.read(DEFINITIONS).replace("integr", "integer"));
+    assert!(build_and_run(&project).printed.contains("roll_dice("));
+}
