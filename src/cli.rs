@@ -30,6 +30,7 @@ enum Command {
     Generate(generate::Generate),
     Validate(validate::Validate),
     Export(export::Export),
+    Import(import::Import),
 }
 
 impl Command {
@@ -43,6 +44,7 @@ impl Command {
             Self::Generate(command) => command.run(project),
             Self::Validate(command) => command.run(project),
             Self::Export(command) => command.run(project),
+            Self::Import(command) => command.run(),
         }
     }
 }

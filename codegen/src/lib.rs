@@ -12,6 +12,7 @@ mod build_script;
 mod definitions;
 mod diagnostic;
 mod format;
+pub mod import;
 pub mod limits;
 mod load;
 mod lower;

@@ -17,3 +17,15 @@ pub const MAX_TYPE_INDIRECTION: usize = 16;
 
 /// The most instructions that a template may run for one piece, beside 100 for each argument.
 pub const MAX_TEMPLATE_STEPS: u64 = 1_000_000;
+
+/// The most bytes in the input of an import.
+pub const MAX_IMPORT_BYTES: usize = 32 << 20;
+
+/// The most schemas that one imported schema may refer to.
+pub const MAX_IMPORT_TARGETS: usize = 10_000;
+
+/// How many references and combinations an imported schema may pass through for one value.
+pub const MAX_IMPORT_INDIRECTION: usize = 128;
+
+/// The most JSON values that an import may copy in all, as it writes references out.
+pub const MAX_IMPORT_COPIES: usize = 5_000_000;

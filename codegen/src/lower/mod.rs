@@ -10,6 +10,8 @@ mod tools;
 mod values;
 mod wiring;
 
+pub(crate) use schemas::DESCRIPTIVE_FORMATS;
+
 use std::{collections::HashMap, path::PathBuf};
 
 use indexmap::{IndexMap, IndexSet};

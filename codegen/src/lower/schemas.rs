@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Formats from OpenAPI and common use that describe a value and refuse none.
-const DESCRIPTIVE_FORMATS: [&str; 8] =
+pub(crate) const DESCRIPTIVE_FORMATS: [&str; 8] =
     ["int32", "int64", "float", "double", "byte", "binary", "password", "json"];
 
 /// Where a type is written, which decides the keys that it may have.

@@ -1,0 +1,62 @@
+//! Writes definition files from other descriptions of tools.
+//!
+//! A front end (`mcp`) turns its input into a list of tools whose JSON Schemas are loaded into one
+//! graph. From there on nothing knows the input's format: `schema` translates, `file` assembles
+//! and checks, and `writer` lays out the TOML.
+
+mod file;
+mod mcp;
+mod names;
+mod schema;
+mod writer;
+
+use std::fmt;
+
+pub use mcp::{McpOptions, mcp};
+
+/// A JSON object, and equally a table of the definition file. Keys keep their order.
+type Table = serde_json::Map<String, serde_json::Value>;
+
+/// A definition file that passes `check`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Imported {
+    /// The file, as TOML.
+    pub text: String,
+    /// What was renamed, moved or left out. Each entry names its place.
+    pub warnings: Vec<String>,
+}
+
+/// Why an input cannot be imported. The message names the tool and the keyword, if one is at fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ImportError {
+    message: String,
+}
+
+impl ImportError {
+    fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into() }
+    }
+
+    fn within(self, place: &str) -> Self {
+        Self::new(format!("{place}: {}", self.message))
+    }
+}
+
+impl fmt::Display for ImportError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for ImportError {}
+
+/// The trimmed text under `key`, unless it is blank.
+fn text<'a>(table: &'a Table, key: &str) -> Option<&'a str> {
+    table.get(key)?.as_str().map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// A table of the given entries.
+fn table<const N: usize>(entries: [(&str, serde_json::Value); N]) -> Table {
+    entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+}

@@ -1,0 +1,17 @@
+//! Translates JSON Schema into the keys of a definition file, keeping its meaning.
+//!
+//! Loading (`resolve`, `dialect`) turns any draft into 2020-12 with no identifiers, anchors or
+//! dynamic references: each `$ref` holds the index of a target in the [`Graph`]. The
+//! [`Translator`] takes only such loaded schemas.
+
+mod annotate;
+mod dialect;
+mod flatten;
+mod graph;
+mod keywords;
+mod resolve;
+mod structure;
+mod translate;
+
+pub(super) use graph::Graph;
+pub(super) use translate::Translator;
