@@ -12,6 +12,20 @@ use tempfile::TempDir;
 /// The root of this repository.
 pub const WORKSPACE: &str = env!("CARGO_MANIFEST_DIR");
 
+/// A feature that the workspace has through other crates. Without it here, cargo would compile
+/// `jsonschema` anew, which takes most of a minute.
+const WORKSPACE_FEATURES: &str = r#"
+[dependencies.once_cell]
+version = "1"
+default-features = false
+features = ["std"]
+
+[build-dependencies.once_cell]
+version = "1"
+default-features = false
+features = ["std"]
+"#;
+
 /// The crate's folder. Dropping it removes the folder.
 pub struct ScratchCrate {
     root: PathBuf,
@@ -75,6 +89,7 @@ impl ScratchCrate {
         if !self.root.join("Cargo.lock").exists() {
             self.write("Cargo.lock", include_str!("../../../Cargo.lock"));
             self.write(".cargo/config.toml", &workspace_profiles());
+            self.append("Cargo.toml", WORKSPACE_FEATURES);
         }
         let mut command = Command::new(env!("CARGO"));
         command.args(arguments).current_dir(&self.root);
