@@ -67,7 +67,7 @@ fn check_kinds(spec: &SchemaSpec, kind: Kind, shape: Kind, diagnostics: &mut Dia
     macro_rules! keys {
         ($($field:ident),*) => { [$((stringify!($field), key(&spec.$field))),*] };
     }
-    let groups: [(&[Kind], &[(&str, Option<Span>)]); 4] = [
+    let groups: [(&[Kind], &[_]); 4] = [
         (NUMBERS, &keys!(minimum, maximum, exclusive_minimum, exclusive_maximum, multiple_of)),
         (&[Kind::String], &keys!(min_length, max_length, pattern)),
         (&[Kind::Array], &keys!(items, min_items, max_items, unique_items)),
