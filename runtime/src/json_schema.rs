@@ -87,6 +87,8 @@ impl Writer<'_> {
             Rule::MaxLength(length) => ("maxLength", json!(length)),
             Rule::Pattern(id) => ("pattern", tables.patterns[id.0].source().into()),
             Rule::Format(format) => ("format", format.name().into()),
+            // A raw schema's format is enforced, so it keeps its place.
+            Rule::ShownFormat(_) if out.contains_key("format") => return,
             Rule::ShownFormat(name) => ("format", json!(name)),
             Rule::Items(id) => ("items", self.schema(*id).into()),
             Rule::MinItems(count) => ("minItems", json!(count)),
@@ -179,17 +181,18 @@ impl Writer<'_> {
 
 /// Widens a schema to admit null, in the plainest form that does.
 pub(crate) fn admit_null(schema: &mut Map<String, Value>) {
-    let null = json!({ "type": "null" });
+    let only_null = json!({ "type": "null" });
     let could_refuse_null = |key: &&String| {
         matches!(key.as_str(), "$ref" | "const" | "anyOf" | "oneOf" | "allOf" | "not" | "if")
     };
     let refusers: Vec<String> = schema.keys().filter(could_refuse_null).cloned().collect();
     if !refusers.is_empty() && refusers != ["anyOf"] {
         let inner = std::mem::take(schema);
-        schema.insert("anyOf".into(), json!([inner, null]));
+        schema.insert("anyOf".into(), json!([inner, only_null]));
         return;
     }
-    for (keyword, admits) in [("anyOf", null), ("enum", Value::Null), ("type", "null".into())] {
+    for (keyword, admits) in [("anyOf", only_null), ("enum", Value::Null), ("type", "null".into())]
+    {
         match schema.get_mut(keyword) {
             Some(Value::Array(list)) if !list.contains(&admits) => list.push(admits),
             Some(name @ Value::String(_)) if *name != admits => {

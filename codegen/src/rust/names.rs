@@ -8,7 +8,8 @@ use proc_macro2::{Ident, Span};
 /// Names that generated code uses itself, or that would hide the prelude from its importer.
 const RESERVED_TYPES: &str = "AsMut AsRef Box CATALOG Call Capability Clone Copy D Default Drop Eq Err Extend Fn \
     FnMut FnOnce From Future Handlers Into IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd Result S \
-    Self Send Sized Some String Sync ToOwned ToString TryFrom TryInto Unpin Vec";
+    Self Send Sized Some String Sync ToOwned ToString TryFrom TryInto Unpin Vec \
+    AsyncFn AsyncFnMut AsyncFnOnce DoubleEndedIterator ExactSizeIterator FromIterator IntoFuture";
 
 /// Hands out identifiers that differ from each other.
 #[derive(Default)]

@@ -75,7 +75,9 @@ impl<'t> Emitter<'t> {
     fn shape(&self, schema: &'t Schema) -> Shape<'t> {
         match (schema.kind, schema.members(), schema.branches()) {
             (Kind::Named(named), ..) => Shape::Named(named),
-            (Kind::Any | Kind::Object, None, Some(branches)) if schema.items().is_none() => {
+            (Kind::Any | Kind::Object | Kind::Array, None, Some(branches))
+                if schema.items().is_none() =>
+            {
                 Shape::Union(branches)
             }
             (Kind::Any, ..) => Shape::Json,

@@ -19,17 +19,21 @@ pub fn deserialize<'de, T: Read, D: Deserializer<'de>>(
 ) -> Result<T, D::Error> {
     let Unambiguous(value) = Unambiguous::deserialize(deserializer)?;
     let id = SchemaId(schema);
-    Reader::whole(&catalog.tables, &value.to_string(), |reader| reader.read(id))
-        .ok_or_else(|| D::Error::custom(reasons(catalog, id, &value)))
-}
-
-fn reasons(catalog: &Catalog, id: SchemaId, value: &Value) -> String {
-    let errors = match crate::json::parse(&value.to_string()) {
-        Ok(value) => Checker::new(&catalog.tables).violations(id, &value),
-        Err(past_a_limit) => vec![past_a_limit],
-    };
-    let messages: Vec<String> = errors.into_iter().map(|error| error.message).collect();
-    if messages.is_empty() { "The value must not be null.".into() } else { messages.join(" ") }
+    // Judged before it is text again: as text, a float that has lost digits would pass for exact.
+    let errors = Checker::new(&catalog.tables).violations(id, &value);
+    if !errors.is_empty() {
+        let messages: Vec<String> = errors.into_iter().map(|error| error.message).collect();
+        return Err(D::Error::custom(messages.join(" ")));
+    }
+    let text = value.to_string();
+    Reader::whole(&catalog.tables, &text, |reader| reader.read(id)).ok_or_else(|| {
+        match crate::json::parse(&text) {
+            Err(past_a_limit) => D::Error::custom(past_a_limit),
+            Ok(_) => {
+                D::Error::custom("The value must not be null. To admit null, read an `Option`.")
+            }
+        }
+    })
 }
 
 /// A `Value` that refuses a duplicate key, where `serde_json` would keep the last.
@@ -67,6 +71,14 @@ impl<'de> de::Visitor<'de> for Visitor {
 
     fn visit_unit<E: Error>(self) -> Result<Value, E> {
         Ok(Value::Null)
+    }
+
+    fn visit_none<E: Error>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, inner: D) -> Result<Value, D::Error> {
+        inner.deserialize_any(self)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
