@@ -1,7 +1,9 @@
 //! The integration tests, in one binary so that they are linked once.
 
+mod agreement;
 mod commands;
 mod docs;
+mod generated_rust;
 mod import_command;
 mod import_corpus;
 mod ollama_client;

@@ -1,6 +1,8 @@
 //! What several test modules need.
 #![allow(dead_code)]
 
+pub mod random;
+pub mod random_definitions;
 pub mod scratch_crate;
 pub mod scripted_ollama;
 
@@ -13,7 +15,7 @@ use std::{
 
 use serde_json::Value;
 use tempfile::TempDir;
-use tooldef_codegen::Definitions;
+use tooldef_codegen::{Definitions, import};
 use tooldef_runtime::Catalog;
 
 /// A path in `../shared`. Only ignored tests may ask for one.
@@ -21,6 +23,33 @@ pub fn shared(path: &str) -> PathBuf {
     let path = Path::new(scratch_crate::WORKSPACE).join("../shared").join(path);
     assert!(path.exists(), "{} is missing", path.display());
     path
+}
+
+/// One of the MCP catalogs in `../shared`.
+pub struct CorpusCatalog {
+    pub name: String,
+    /// The tools as the server lists them.
+    pub listed: Vec<Value>,
+    /// The same tools, imported.
+    pub catalog: Catalog,
+}
+
+pub fn corpus_catalogs() -> Vec<CorpusCatalog> {
+    let files = fs::read_dir(shared("corpus/mcp")).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> =
+        files.filter(|path| path.extension() == Some("json".as_ref())).collect();
+    files.sort();
+    assert!(!files.is_empty());
+    let import = |path: &PathBuf| {
+        let text = fs::read_to_string(path).unwrap();
+        let listing: Value = serde_json::from_str(&text).unwrap();
+        CorpusCatalog {
+            name: path.file_stem().unwrap().to_string_lossy().into_owned(),
+            listed: listing.get("tools").unwrap_or(&listing).as_array().unwrap().clone(),
+            catalog: catalog(&import::mcp(&text, &import::McpOptions::new()).unwrap().text),
+        }
+    };
+    files.iter().map(import).collect()
 }
 
 pub fn catalog(toml: &str) -> Catalog {

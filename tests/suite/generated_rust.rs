@@ -1,0 +1,26 @@
+//! Awkward names and text give Rust that is clean under every tool, and that behaves.
+
+use tooldef_codegen::Outputs;
+
+use crate::support::{catalog, scratch_crate::ScratchCrate};
+
+#[test]
+fn awkward_definitions_compile_cleanly_and_behave() {
+    let scratch = ScratchCrate::new("awkward");
+    let awkward = include_str!("../fixtures/awkward/tools.toml");
+    for (folder, definitions) in [("src/awkward", awkward), ("src/empty", "version = 1")] {
+        Outputs::new(&catalog(definitions)).unwrap().write(scratch.root().join(folder)).unwrap();
+    }
+    scratch.write("src/lib.rs", include_str!("../fixtures/awkward/lib.rs"));
+    scratch.write("src/main.rs", include_str!("../fixtures/awkward/main.rs"));
+
+    scratch.cargo(&["clippy", "--", "-D", "warnings"]);
+    assert_eq!(scratch.cargo(&["run"]).stdout, "checked\n");
+    let doctests = scratch.cargo(&["test", "--doc"]).stdout;
+    assert!(doctests.contains("running 0 tests"), "{doctests}");
+    let docs = scratch.cargo(&["doc", "--lib", "--no-deps", "--document-private-items"]).stderr;
+    assert!(!docs.contains("warning"), "{docs}");
+
+    scratch.write("Cargo.toml", &scratch.read("Cargo.toml").replace("\"2024\"", "\"2021\""));
+    scratch.cargo(&["clippy", "--", "-D", "warnings"]);
+}
