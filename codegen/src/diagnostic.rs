@@ -70,6 +70,10 @@ impl Diagnostics {
         self.found.len()
     }
 
+    pub(crate) fn has_error_since(&self, reported: usize) -> bool {
+        self.found.iter().skip(reported).any(|diagnostic| diagnostic.is_error)
+    }
+
     pub(crate) fn add_source(&mut self, name: String, text: &str) -> FileId {
         self.sources.push(Source::new(name, text));
         FileId(self.sources.len() - 1)

@@ -92,7 +92,7 @@ impl Loader<'_> {
         let text = text.map_or_else(|| source::read(path), |text| Ok(text.to_owned()));
         let text = text.map_err(|title| self.diagnostics.error(included_at, title)).ok()?;
         let file = self.diagnostics.add_source(path.display().to_string(), &text);
-        let root = syntax::parse(path, file, self.diagnostics)?;
+        let root = syntax::parse(path, file, included_at, self.diagnostics)?;
         self.check_version(&root)?;
         FileSpec::decode(&root, self.diagnostics)
     }

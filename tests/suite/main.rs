@@ -2,6 +2,7 @@
 
 mod agreement;
 mod commands;
+mod diagnostics;
 mod docs;
 mod generated_rust;
 mod import_command;
@@ -9,6 +10,7 @@ mod import_corpus;
 mod ollama_client;
 mod ollama_example;
 mod ollama_live;
+mod reading;
 mod schema_suite;
 mod support;
 mod user_crate;

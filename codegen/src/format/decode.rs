@@ -38,6 +38,7 @@ pub(crate) fn expected<T>(wanted: &str, node: &Node, diagnostics: &mut Diagnosti
         Data::Scalar(value, _) => format!("`{value}`"),
         Data::List(_) => "a list".to_owned(),
         Data::Table(_) => "a table".to_owned(),
+        Data::Reported => return None,
     };
     diagnostics.error(node.span, format!("expected {wanted}, found {found}"));
     None
@@ -129,7 +130,7 @@ impl Decode for String {
     fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
         match &node.data {
             Data::Text(text) => Some(text.clone()),
-            Data::Scalar(_, Some(text)) if !matches!(text.as_str(), "" | "~") => Some(text.clone()),
+            Data::Scalar(value, Some(text)) if !value.is_null() => Some(text.clone()),
             _ => expected("text in quotes", node, diagnostics),
         }
     }
@@ -187,10 +188,11 @@ impl Decode for Value {
             Data::Text(text) => Some(text.as_str().into()),
             Data::Scalar(value, _) => Some(value.clone()),
             Data::List(items) => items.iter().map(|item| Self::decode(item, diagnostics)).collect(),
-            Data::Table(_) => {
-                let members = Named::<Self>::decode(node, diagnostics)?;
-                Some(members.into_iter().map(|(key, member)| (key, member.value)).collect())
-            }
+            Data::Table(_) => entries(node, str::to_owned, diagnostics)?
+                .into_iter()
+                .map(|(key, entry)| Some((key, Self::decode(&entry.node, diagnostics)?)))
+                .collect(),
+            Data::Reported => None,
         }
     }
 
@@ -202,12 +204,14 @@ impl Decode for Value {
 impl<T: Decode> Decode for List<T> {
     fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
         match &node.data {
-            Data::List(items) => Some(
-                items
+            Data::List(items) => {
+                let read: Self = items
                     .iter()
                     .filter_map(|item| T::decode_under(item.span, item, diagnostics))
-                    .collect(),
-            ),
+                    .collect();
+                // A list whose items are all mistakes must not be reported as empty too.
+                (items.is_empty() || !read.is_empty()).then_some(read)
+            }
             Data::Scalar(Value::Null, _) => Some(Vec::new()),
             _ => expected("a list in [brackets]", node, diagnostics),
         }

@@ -8,7 +8,7 @@ use tooldef_runtime::{Style, internal::Number};
 
 pub(crate) use self::{
     decode::{Decode, List, Named},
-    values::{Additional, Required, Timeout, TypeName, TypeSpec},
+    values::{Additional, Effect, Required, Timeout, TypeName, TypeSpec},
 };
 use crate::{Diagnostics, source::Spanned, syntax::Node};
 use decode::{Defs, section};
@@ -53,7 +53,7 @@ section! {
         /// The Markdown tool reference.
         reference: ReferenceSpec,
         /// Capabilities beside the built-in ones, each with what it lets a tool do.
-        capabilities: Named<String>,
+        capabilities: Named<Effect>,
         /// What is granted when tools run.
         policy: PolicySpec,
         /// MCP servers, by name.

@@ -20,15 +20,14 @@ pub(crate) struct TypeSpec(pub Box<SchemaSpec>);
 
 impl Decode for TypeSpec {
     fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let spec = match node.data {
-            Data::Text(_) => {
-                let entry = Entry { name: "type".into(), key: node.span, node: node.clone() };
-                SchemaSpec::decode(
-                    &Node { span: node.span, data: Data::Table(vec![entry]) },
-                    diagnostics,
-                )
-            }
-            _ => SchemaSpec::decode(node, diagnostics),
+        let spec = if matches!(node.data, Data::Text(_)) || is_the_word_null(node) {
+            let entry = Entry { name: "type".into(), key: node.span, node: node.clone() };
+            SchemaSpec::decode(
+                &Node { span: node.span, data: Data::Table(vec![entry]) },
+                diagnostics,
+            )
+        } else {
+            SchemaSpec::decode(node, diagnostics)
         };
         // The name stays defined, so that its users are not reported too.
         Some(Self(Box::new(spec.unwrap_or(SchemaSpec { damaged: true, ..SchemaSpec::default() }))))
@@ -36,6 +35,26 @@ impl Decode for TypeSpec {
 
     fn describe(defs: &mut Defs) -> Value {
         json!({ "anyOf": [SchemaSpec::describe(defs), TypeName::describe(defs)] })
+    }
+}
+
+/// YAML reads a bare `null` as a value, but where a type belongs it is the type's name.
+fn is_the_word_null(node: &Node) -> bool {
+    matches!(&node.data, Data::Scalar(_, Some(word)) if word.eq_ignore_ascii_case("null"))
+}
+
+/// What a capability lets a tool do.
+#[derive(Debug)]
+pub(crate) struct Effect(pub String);
+
+impl Decode for Effect {
+    fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        // The name stays defined, so that its users are not reported too.
+        Some(Self(String::decode(node, diagnostics).unwrap_or_default()))
+    }
+
+    fn describe(defs: &mut Defs) -> Value {
+        String::describe(defs)
     }
 }
 
@@ -64,6 +83,9 @@ impl Decode for TypeName {
             let help = "for null use `nullable = true`; for several types use `any_of`";
             diagnostics.error(node.span, "`type` takes one name, not a list").help(help);
             return None;
+        }
+        if is_the_word_null(node) {
+            return Some(Self("null".into()));
         }
         String::decode(node, diagnostics).map(Self)
     }

@@ -38,7 +38,7 @@ pub(super) fn declared(files: &[File], diagnostics: &mut Diagnostics) -> Vec<Cap
                 .error(entry.key, format!("`{name}` cannot be a capability's name"))
                 .help("use letters, digits and `_ - . :`");
         }
-        let description = entry.value.trim().to_owned().into();
+        let description = entry.value.0.trim().to_owned().into();
         match find(&table, name) {
             Some(known) => table[known.0].description = description,
             None => table.push(Capability { name: canonical(name).into(), description }),

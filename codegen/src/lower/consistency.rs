@@ -33,7 +33,7 @@ pub(super) fn check(
                 .help("fill it, or remove it");
         }
     }
-    diagnostics.reported() == before
+    !diagnostics.has_error_since(before)
 }
 
 fn key<T>(field: &Option<Spanned<T>>) -> Option<Span> {
@@ -157,7 +157,9 @@ fn check_bounds(spec: &SchemaSpec, shape: Kind, diagnostics: &mut Diagnostics) {
         }
     }
     if let Some(step) = spec.multiple_of.as_ref().filter(|step| step.value <= Number::Int(0)) {
-        diagnostics.error(step.span, "`multiple_of` must be above 0");
+        diagnostics
+            .error(step.span, "`multiple_of` must be above 0")
+            .help("write the step, such as 5 or 0.01");
     }
 }
 

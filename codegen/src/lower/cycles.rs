@@ -15,34 +15,50 @@ pub(super) fn cut(
     diagnostics: &mut Diagnostics,
 ) {
     let mut heights = vec![None; schemas.len()];
-    for (row, spec) in types.iter().zip(specs.values()) {
-        if height(row.schema, MAX_TYPE_INDIRECTION, types, schemas, &mut heights).is_none() {
-            let title = format!(
-                "type `{}` leads back to itself, or through more than {MAX_TYPE_INDIRECTION} names and unions",
-                row.name
-            );
-            diagnostics
-                .error(spec.key, title)
-                .help("a type can recurse only inside an array or an object");
-            schemas[row.schema.0] = bare(Kind::Any);
+    for (start, row) in types.iter().enumerate() {
+        loop {
+            let mut trail = vec![start];
+            if height(row.schema, MAX_TYPE_INDIRECTION, types, schemas, &mut heights, &mut trail)
+                .is_some()
+            {
+                break;
+            }
+            // A type that only leads into a cycle is not the one to change.
+            let repeated =
+                trail.iter().find(|id| trail.iter().filter(|other| other == id).count() > 1);
+            let culprit = repeated.copied().unwrap_or(start);
+            let (name, at) = (&types[culprit].name, specs[culprit].key);
+            match repeated {
+                Some(_) => diagnostics
+                    .error(at, format!("type `{name}` leads back to itself"))
+                    .help("a type can recurse only inside an array or an object"),
+                None => diagnostics
+                    .error(at, format!("type `{name}` passes through more than {MAX_TYPE_INDIRECTION} names and unions"))
+                    .help("name the last type directly, or flatten the unions"),
+            };
+            schemas[types[culprit].schema.0] = bare(Kind::Any);
         }
     }
 }
 
 /// The longest run of names and unions from a schema, or `None` if it is longer than `room`.
+/// Then `trail` holds the named types on that run.
 fn height(
     id: SchemaId,
     room: usize,
     types: &[TypeRow],
     schemas: &[Schema],
     known: &mut [Option<usize>],
+    trail: &mut Vec<usize>,
 ) -> Option<usize> {
     if let Some(height) = known[id.0] {
         return (height <= room).then_some(height);
     }
     let schema = &schemas[id.0];
     let mut next = Vec::new();
+    let trail_length = trail.len();
     if let Kind::Named(named) = schema.kind {
+        trail.push(named.0);
         next.push(types[named.0].schema);
     }
     for rule in schema.rules.iter() {
@@ -52,7 +68,9 @@ fn height(
     }
     let mut tallest = 0;
     for inner in next {
-        tallest = tallest.max(1 + height(inner, room.checked_sub(1)?, types, schemas, known)?);
+        tallest =
+            tallest.max(1 + height(inner, room.checked_sub(1)?, types, schemas, known, trail)?);
+        trail.truncate(trail_length);
     }
     known[id.0] = Some(tallest);
     Some(tallest)

@@ -92,13 +92,17 @@ impl<'a> Lowering<'a> {
             let named = self
                 .named_types
                 .get_index_of(name.as_str())
+                .filter(|_| TypeName::BUILT_IN.iter().all(|(built_in, _)| built_in != name))
                 .map(|index| Kind::Named(TypeId(index)));
             let built_in =
                 TypeName::BUILT_IN.iter().find(|(built_in, _)| built_in.eq_ignore_ascii_case(name));
             return named.or(built_in.map(|(_, kind)| *kind));
         }
-        let listed: Vec<&Value> =
-            each(&spec.r#enum).chain(&spec.r#const).map(|value| &value.value).collect();
+        let listed: Vec<&Value> = each(&spec.r#enum)
+            .chain(&spec.r#const)
+            .map(|value| &value.value)
+            .filter(|value| !value.is_null())
+            .collect();
         let all = |test: fn(&Value) -> bool| !listed.is_empty() && listed.iter().copied().all(test);
         let clues = [
             (spec.properties.is_some(), Kind::Object),

@@ -48,8 +48,13 @@ impl<'a> Lowering<'a> {
                 .error(tool.key, format!("tool `{name}` has no `description`"))
                 .help("say what it does: a model chooses tools by their descriptions");
         }
+        let before = self.diagnostics.reported();
         let arguments = self.arguments(spec, explanation);
-        for example in each(&spec.examples) {
+        // An example cannot be judged against arguments that have mistakes of their own.
+        let is_sound = !self.diagnostics.has_error_since(before)
+            && (spec.args.is_some() || !spec.damaged)
+            && each(&spec.args).all(|(_, argument)| !argument.value.0.damaged);
+        for example in each(&spec.examples).filter(|_| is_sound) {
             self.note_value("example", example, arguments);
         }
         ToolRow {

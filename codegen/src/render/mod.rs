@@ -132,7 +132,7 @@ impl Template {
         }
         let piece = |context: Value| template.render(context).map(Text::from);
         let Views { tools, types } = &views[usize::from(brief)];
-        Ok(Document {
+        let document = Document {
             head: own_head
                 .map_or_else(|| piece(context! { part => "head" }), |head| Ok(head.into()))?,
             types: types
@@ -144,7 +144,16 @@ impl Template {
                 .map(|view| piece(context! { part => "tool", tool => view.clone() }))
                 .collect::<Result<_, _>>()?,
             tail: piece(context! { part => "tail" })?,
-        })
+        };
+        let pieces = document.tools.iter().chain([&document.head, &document.tail]);
+        if pieces.map(|piece| piece.trim()).all(str::is_empty) {
+            let cause = format!(
+                "it renders nothing; give it text, or start it with {{% extends \"{}\" %}}",
+                self.built_in
+            );
+            return Err(Error::new(ErrorKind::InvalidOperation, cause));
+        }
+        Ok(document)
     }
 }
 
@@ -169,5 +178,9 @@ fn report(
         diagnostics.error(place.or(custom.map(|path| path.span)), format!("template: {cause}"));
     if error.kind() == ErrorKind::UndefinedError {
         diagnostic.help("every block has `intro`, `explanation`, `style` and `brief`; the `tool` and `type` blocks also have `tool` and `type`");
+    } else if error.kind() == ErrorKind::OutOfFuel {
+        diagnostic.help(format!(
+            "one piece may take {MAX_TEMPLATE_STEPS} instructions; shorten its loops"
+        ));
     }
 }

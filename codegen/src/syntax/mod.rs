@@ -27,6 +27,8 @@ pub(crate) enum Data {
     List(Vec<Node>),
     /// In the file's order. Duplicate keys are kept, to be reported with both places.
     Table(Vec<Entry>),
+    /// A mistake that was reported already. The rest of the file is still checked.
+    Reported,
 }
 
 #[derive(Clone, Debug)]
@@ -37,7 +39,12 @@ pub(crate) struct Entry {
 }
 
 /// `None` after a mistake that leaves nothing to check further.
-pub(crate) fn parse(path: &Path, file: FileId, diagnostics: &mut Diagnostics) -> Option<Node> {
+pub(crate) fn parse(
+    path: &Path,
+    file: FileId,
+    included_at: Option<Span>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Node> {
     let text = diagnostics.text(file).to_owned();
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     match extension.as_str() {
@@ -46,7 +53,7 @@ pub(crate) fn parse(path: &Path, file: FileId, diagnostics: &mut Diagnostics) ->
         "yaml" | "yml" | "json" => yaml::parse(&text, file, diagnostics),
         _ => {
             let title = format!("cannot tell whether {} is TOML or YAML", path.display());
-            diagnostics.error(None, title).help("end its name in .toml or .yaml");
+            diagnostics.error(included_at, title).help("end its name in .toml or .yaml");
             None
         }
     }
@@ -58,8 +65,9 @@ fn too_deep(span: Span, diagnostics: &mut Diagnostics) {
         .help("move the inner part to `[types]`, and use it by name");
 }
 
-fn unusable_number(span: Span, diagnostics: &mut Diagnostics) {
+fn unusable_number(span: Span, diagnostics: &mut Diagnostics) -> Data {
     diagnostics
         .error(span, "a number must be finite, and an integer must fit in 64 bits")
         .help("if it is text, put it in quotes");
+    Data::Reported
 }

@@ -76,6 +76,8 @@ impl Reader<'_> {
             let error = self.diagnostics.error(span, format!("invalid TOML: {message}"));
             if message.contains("escape") {
                 error.help("text with backslashes, such as a pattern, goes in 'single quotes'");
+            } else if message.contains("cannot extend") {
+                error.help("this key has its value already; write all of its parts in one place");
             }
         }
     }
@@ -92,10 +94,10 @@ impl Reader<'_> {
             DeValue::Boolean(flag) => Data::Scalar((*flag).into(), None),
             DeValue::Integer(int) => {
                 let int = i128::from_str_radix(int.as_str(), int.radix()).ok();
-                self.number(int.and_then(serde_json::Number::from_i128), span)?
+                self.number(int.and_then(serde_json::Number::from_i128), span)
             }
             DeValue::Float(float) => self
-                .number(float.as_str().parse().ok().and_then(serde_json::Number::from_f64), span)?,
+                .number(float.as_str().parse().ok().and_then(serde_json::Number::from_f64), span),
             DeValue::Array(items) => Data::List(
                 items.iter().map(|item| self.node(item, depth + 1)).collect::<Option<_>>()?,
             ),
@@ -104,11 +106,11 @@ impl Reader<'_> {
         Some(Node { span, data })
     }
 
-    fn number(&mut self, number: Option<serde_json::Number>, span: Span) -> Option<Data> {
-        if number.is_none() {
-            unusable_number(span, self.diagnostics);
+    fn number(&mut self, number: Option<serde_json::Number>, span: Span) -> Data {
+        match number {
+            Some(number) => Data::Scalar(Value::Number(number), None),
+            None => unusable_number(span, self.diagnostics),
         }
-        number.map(|number| Data::Scalar(Value::Number(number), None))
     }
 
     fn entries(&mut self, table: &DeTable<'_>, depth: usize) -> Option<Vec<Entry>> {

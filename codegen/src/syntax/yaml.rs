@@ -74,9 +74,20 @@ impl<'t> Reader<'t, '_> {
                 if error.info().contains("recursion limit") {
                     too_deep(span, self.diagnostics);
                 } else {
+                    let help = match error.info() {
+                        cause if cause.contains("escape") => {
+                            "text with backslashes, such as a pattern, goes in 'single quotes'"
+                        }
+                        cause if cause.contains("anchor") => {
+                            "define `&name` before `*name`, or quote text that starts with `*` or `&`"
+                        }
+                        _ => {
+                            "indent with spaces, and quote text that holds `: ` or starts with punctuation"
+                        }
+                    };
                     self.diagnostics
                         .error(span, format!("invalid YAML: {}", error.info()))
-                        .help("indent with spaces, and quote text that holds `: ` or starts with punctuation");
+                        .help(help);
                 }
                 None
             }
@@ -102,7 +113,7 @@ impl<'t> Reader<'t, '_> {
         let (data, anchor) = match event {
             Event::Alias(anchor) => return self.alias(anchor, span, depth),
             Event::Scalar(text, style, anchor, tag) => {
-                (self.scalar(&text, style, tag.as_deref(), span)?, anchor)
+                (self.scalar(&text, style, tag.as_deref(), span), anchor)
             }
             Event::SequenceStart(anchor, _) => (Data::List(self.nodes(depth)?), anchor),
             Event::MappingStart(anchor, _) => (Data::Table(self.entries(depth)?), anchor),
@@ -142,30 +153,21 @@ impl<'t> Reader<'t, '_> {
         Some(())
     }
 
-    fn scalar(
-        &mut self,
-        text: &str,
-        style: ScalarStyle,
-        tag: Option<&Tag>,
-        span: Span,
-    ) -> Option<Data> {
+    fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>, span: Span) -> Data {
         if tag.map_or(style != ScalarStyle::Plain, |tag| tag.suffix == "str") {
-            return Some(Data::Text(text.to_owned()));
+            return Data::Text(text.to_owned());
         }
         let value = match text {
             "" | "~" | "null" | "Null" | "NULL" => Value::Null,
             "true" | "True" | "TRUE" => true.into(),
             "false" | "False" | "FALSE" => false.into(),
             _ => match number(text) {
-                None => return Some(Data::Text(text.to_owned())),
+                None => return Data::Text(text.to_owned()),
                 Some(Some(number)) => number.into(),
-                Some(None) => {
-                    unusable_number(span, self.diagnostics);
-                    return None;
-                }
+                Some(None) => return unusable_number(span, self.diagnostics),
             },
         };
-        Some(Data::Scalar(value, Some(text.to_owned())))
+        Data::Scalar(value, Some(text.to_owned()))
     }
 
     /// The nodes up to the end of the open list or mapping.
@@ -189,22 +191,29 @@ impl<'t> Reader<'t, '_> {
                 Data::Text(name) | Data::Scalar(_, Some(name)) => {
                     written.push(Entry { name, key: key.span, node })
                 }
+                Data::Reported => {}
                 _ => {
                     self.diagnostics.error(key.span, "a key must be text").help("put it in quotes");
                 }
             }
         }
-        if written.iter().all(|entry| entry.name != "<<") {
+        // In quotes, and so wider than its two characters, `<<` is a key like any other.
+        let is_merge = |entry: &Entry| entry.name == "<<" && entry.key.end - entry.key.start == 2;
+        if !written.iter().any(is_merge) {
             return Some(written);
         }
-        let mut taken: HashSet<String> = written.iter().map(|entry| entry.name.clone()).collect();
+        let mut taken: HashSet<String> = written
+            .iter()
+            .filter(|entry| !is_merge(entry))
+            .map(|entry| entry.name.clone())
+            .collect();
         let mut entries = Vec::new();
         for entry in written {
-            match entry.name.as_str() {
-                "<<" => entries.extend(
-                    self.merged(entry.node).into_iter().filter(|e| taken.insert(e.name.clone())),
-                ),
-                _ => entries.push(entry),
+            if is_merge(&entry) {
+                let merged = self.merged(entry.node);
+                entries.extend(merged.into_iter().filter(|entry| taken.insert(entry.name.clone())));
+            } else {
+                entries.push(entry);
             }
         }
         Some(entries)
@@ -253,7 +262,7 @@ fn measure(node: &Node) -> (usize, usize) {
     let own = (size_of::<Entry>(), 0);
     match &node.data {
         Data::Text(text) | Data::Scalar(_, Some(text)) => (own.0 + text.len(), 0),
-        Data::Scalar(..) => own,
+        Data::Scalar(..) | Data::Reported => own,
         Data::List(items) => items.iter().map(measure).fold(own, add),
         Data::Table(entries) => entries.iter().fold(own, |(bytes, height), entry| {
             add((bytes + entry.name.len(), height), measure(&entry.node))

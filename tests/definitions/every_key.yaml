@@ -1,0 +1,52 @@
+version: 1
+include: []
+prompt: {intro: Be brief., explanation: true, style: json, template: prompt.j2}
+reference: {template: reference.j2}
+capabilities: {send: Can send}
+policy: {allow: [read_files], ask: [send]}
+servers:
+  local: {command: [server, "8080"], env: {TOKEN: "${TOKEN}"}, cwd: work}
+  remote: {url: "http://localhost/mcp", headers: {X-Team: a}}
+types:
+  tree:
+    description: Größe 🦀
+    properties:
+      children: {type: array, items: tree, default: []}
+    additional_properties: integer
+tools:
+  send:
+    description: |
+      Send a note
+      It has "two" lines.
+    title: Send
+    capabilities:
+      - send
+      - access_network
+    additional_properties: true
+    errors: {type: Send an object.}
+    returns: tree
+    examples: [{text: hi, count: 2}]
+    timeout: 500ms
+    read_only: false
+    destructive: false
+    idempotent: true
+    open_world: true
+    mcp_server: local
+    remote_name: post
+    remote_name_when: {day: schedule}
+    fixed: {source: {app: notes, level: 1.5}}
+    args:
+      text: {type: string, min_length: 1, max_length: 9, pattern: '^\w+$', remote_name: body, errors: {missing: Say it.}}
+      count: {type: integer, minimum: -2, maximum: 0x10, multiple_of: 2, examples: [4]}
+      ratio: {type: number, exclusive_minimum: 0, exclusive_maximum: 1e3, server_default: 0.5}
+      day: {type: string, format: date, default: 2030-01-31}
+      mode: {enum: [on, no, null], nullable: true, required: false}
+      tags: {items: {const: x}, min_items: 0, max_items: 1, unique_items: true, default: [x]}
+      id: {any_of: [string, "null"], required: false}
+      key: {one_of: [boolean, tree], required: false}
+      raw: {schema: {not: {type: string}}, required: false}
+  clock:
+    description: Tell the time
+    builtin: current_time
+    timeout: 2
+    schema: {maxProperties: 0}

@@ -1,0 +1,7 @@
+types:
+  id: integer
+servers:
+  s: {command: [server]}
+tools:
+  t:
+    description: A tool

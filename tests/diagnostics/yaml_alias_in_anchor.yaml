@@ -1,0 +1,3 @@
+types:
+  node: &node
+    items: *node

@@ -1,0 +1,6 @@
+tools:
+  t:
+    description: A tool
+    description: Again
+  t:
+    description: Twice

@@ -1,0 +1,5 @@
+tools:
+  t:
+    description: A tool
+    args:
+      a: {type: string, pattern: "\d+"}

@@ -1,0 +1,6 @@
+tools:
+  t:
+    description: A tool
+    title: !upper x
+    [a]: b
+    <<: text

@@ -1,0 +1,3 @@
+tools:
+  t:
+    description: Note: a colon

@@ -1,0 +1,4 @@
+tools:
+  t:
+    description: A tool
+    args: *shared
