@@ -3,6 +3,7 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    thread,
 };
 
 use serde_json::Value;
@@ -19,7 +20,7 @@ pub struct Outputs {
 impl Outputs {
     /// Generates every file. It fails only if tooldef wrote Rust that does not parse, which is a bug.
     pub fn new(catalog: &Catalog) -> io::Result<Self> {
-        let mut files = rust::files(catalog).map_err(io::Error::other)?;
+        let mut files = rust_files(catalog)?;
         let schemas: Value = catalog.tools().map(|tool| (tool.name(), tool.schema())).collect();
         files.extend([
             ("system_prompt.md", catalog.all().prompt()),
@@ -56,5 +57,33 @@ impl Outputs {
         files.filter(|(path, text)| {
             !fs::read_to_string(path).is_ok_and(|old| normalize(&old) == normalize(text))
         })
+    }
+}
+
+/// Parsing deeply nested types takes more stack than the caller's thread may have.
+fn rust_files(catalog: &Catalog) -> io::Result<Vec<(&'static str, String)>> {
+    thread::scope(|scope| {
+        let emitter = thread::Builder::new()
+            .stack_size(64 << 20)
+            .spawn_scoped(scope, || rust::files(catalog))?;
+        emitter
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            .map_err(io::Error::other)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Definitions, Outputs};
+
+    #[test]
+    fn the_deepest_type_is_generated_on_a_small_stack() {
+        let nested = format!("{}'string'{}", "{ items = ".repeat(60), " }".repeat(60));
+        let text = format!("[tools.deep]\ndescription = 'Deep'\nargs.x = {nested}");
+        let outputs =
+            Outputs::new(Definitions::parse("tools.toml", &text).unwrap().catalog()).unwrap();
+        let (_, types) = outputs.files().find(|(name, _)| *name == "types.rs").unwrap();
+        assert_eq!(types.matches("Vec<").count(), 60);
     }
 }
