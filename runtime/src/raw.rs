@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use jsonschema::{PatternOptions, Validator};
+use jsonschema::{Keyword, PatternOptions, ValidationError, Validator};
 use serde_json::{Map, Value};
 
-use crate::{limits::MAX_PATTERN_BACKTRACKS, tables::Compile};
+use crate::{limits::MAX_PATTERN_BACKTRACKS, pattern::Pattern, tables::Compile};
 
 /// A compiled `schema = { ... }`.
 #[derive(Clone, Debug)]
@@ -22,11 +22,43 @@ impl Compile for RawSchema {
     }
 }
 
+impl RawSchema {
+    /// Whether `value` meets the schema.
+    pub fn admits(&self, value: &Value) -> bool {
+        self.validator.is_valid(value)
+    }
+}
+
+/// Takes the place of `jsonschema`'s `pattern`, which reads some patterns differently from the
+/// `pattern` key and refuses others, such as `[\w-.]`.
+struct PatternKeyword {
+    source: String,
+    pattern: Pattern,
+}
+
+impl<'i> Keyword<'i> for PatternKeyword {
+    fn validate(&self, value: &'i Value) -> Result<(), ValidationError<'i>> {
+        if self.is_valid(value) {
+            return Ok(());
+        }
+        Err(ValidationError::custom(format!("the value does not match /{}/", self.source)))
+    }
+
+    fn is_valid(&self, value: &'i Value) -> bool {
+        value.as_str().is_none_or(|text| self.pattern.matches(text) == Some(true))
+    }
+}
+
 pub(crate) fn validator(schema: &Value) -> Result<Validator, String> {
     jsonschema::options()
         .offline()
         .should_validate_formats(true)
         .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(MAX_PATTERN_BACKTRACKS))
+        .with_keyword("pattern", |_, source, _| {
+            let source = source.as_str().unwrap_or_default().to_owned();
+            let pattern = Pattern::compile(&source).map_err(ValidationError::custom)?;
+            Ok(Box::new(PatternKeyword { source, pattern }))
+        })
         .build(schema)
         .map_err(|error| {
             let place = error.instance_path().to_string();
