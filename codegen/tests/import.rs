@@ -264,7 +264,8 @@ fn refusals_name_the_tool_and_the_keyword() {
         (json!({ "maxLength": -1 }), "`maxLength` must be"),
         (json!({ "items": 3 }), "at #/properties/x/items: a schema must be"),
         (json!({ "$schema": "https://example.com/mine" }), "`$schema`"),
-        (json!({ "type": "string", "pattern": "(" }), "pattern"),
+        (json!({ "type": "string", "pattern": "(" }), "invalid pattern"),
+        (json!({ "not": { "pattern": "(" } }), "pattern`"),
     ];
     for (schema, expected) in cases {
         let message = refusal(&with_argument(schema));
@@ -289,6 +290,23 @@ fn a_tool_that_would_fail_the_check_is_written_raw() {
     let other = tool("other", json!({ "properties": { "y": { "type": "string" } } }));
     let text = import(&json!([tool("t", schema), other])).text;
     assert!(text.contains("args.y = ") && !text.contains("args.x = "), "{text}");
+}
+
+#[test]
+fn a_pattern_means_the_same_in_a_raw_schema_and_for_a_default() {
+    let name = json!({ "type": "string", "pattern": r"^[\w-.]+\>$", "default": "" });
+    let schema = json!({ "properties": { "x": name, "y": { "contains": name } } });
+    let good = [json!({ "x": "a-b>", "y": ["a.b>"] })];
+    let imported = assert_verdicts(schema, &good, &[json!({ "x": "a" }), json!({ "y": ["a"] })]);
+    assert!(imported.warnings.concat().ends_with("moved to the description"));
+}
+
+#[test]
+fn several_types_hold_beside_a_reference_to_the_enclosing_schema() {
+    let next = json!({ "$ref": "#/$defs/node", "type": ["object", "integer"] });
+    let node = json!({ "properties": { "next": next }, "maxLength": 1 });
+    let schema = json!({ "$defs": { "node": node }, "$ref": "#/$defs/node" });
+    assert_verdicts(schema, &[json!({ "next": { "next": 1 } })], &[json!({ "next": [] })]);
 }
 
 #[test]
@@ -344,7 +362,8 @@ fn random_value(random: &mut fastrand::Rng, depth: u8) -> Value {
 
 fn random_fields(random: &mut fastrand::Rng, value: impl Fn(&mut fastrand::Rng) -> Value) -> Value {
     let names = ["a", "b", "c"].into_iter();
-    names.filter_map(|name| random.bool().then(|| (name, value(random)))).collect()
+    let chosen: Vec<_> = names.filter(|_| random.bool()).collect();
+    chosen.into_iter().map(|name| (name, value(random))).collect()
 }
 
 fn random_schema(random: &mut fastrand::Rng, depth: u8, may_refer: bool) -> Value {

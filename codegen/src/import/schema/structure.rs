@@ -62,7 +62,8 @@ impl Translator<'_> {
         // `unevaluated*` has to see which members of a union match.
         if !has_any(rest, &UNEVALUATED) {
             // A type cannot be named beside `properties`, but it can as a union of one.
-            if !rest.contains_key("anyOf") && rest.get("allOf").is_some_and(is_one_reference) {
+            let has_any_of = rest.contains_key("anyOf") || keys.contains_key("any_of");
+            if !has_any_of && rest.get("allOf").is_some_and(is_one_reference) {
                 let members = rest.shift_remove("allOf");
                 rest.extend(members.map(|members| ("anyOf".into(), members)));
             }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use serde_json::Value;
+use tooldef_runtime::internal::{Compile, RawSchema};
 
 use super::flatten::Flattener;
 use super::graph::Graph;
@@ -231,10 +232,9 @@ impl<'a> Translator<'a> {
         // Most values are plain, and compiling every type that the schema reaches would be slow.
         let has_parts = values.iter().any(|value| children(value).next().is_some());
         let bundled = self.bundle(schema, if has_parts { |_| {} } else { keywords::drop_parts });
-        let options = jsonschema::options().offline().should_validate_formats(true);
         // A schema that does not compile is reported when the file is checked.
-        let Ok(validator) = options.build(&bundled) else { return Vec::new() };
-        values.extract_if(.., |value| !validator.is_valid(value)).collect()
+        let Ok(compiled) = RawSchema::compile(&bundled.to_string()) else { return Vec::new() };
+        values.extract_if(.., |value| !compiled.admits(value)).collect()
     }
 
     fn type_name(&mut self, index: usize) -> String {
