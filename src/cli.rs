@@ -29,6 +29,7 @@ enum Command {
     Prompt(prompt::Prompt),
     Generate(generate::Generate),
     Validate(validate::Validate),
+    Parse(parse::Parse),
     Export(export::Export),
     Import(import::Import),
 }
@@ -43,6 +44,7 @@ impl Command {
             Self::Prompt(command) => command.run(project),
             Self::Generate(command) => command.run(project),
             Self::Validate(command) => command.run(project),
+            Self::Parse(command) => command.run(project),
             Self::Export(command) => command.run(project),
             Self::Import(command) => command.run(),
         }

@@ -17,4 +17,6 @@ pub mod shipped {
 mod docs {
     #[doc = include_str!("../docs/rust.md")]
     mod rust {}
+    #[doc = include_str!("../docs/replies.md")]
+    mod replies {}
 }

@@ -6,6 +6,8 @@
 mod call;
 mod catalog;
 mod check;
+mod envelope;
+mod extract;
 mod formats;
 mod json;
 mod json_schema;
@@ -15,17 +17,21 @@ mod notation;
 pub mod ollama;
 mod pattern;
 mod policy;
+mod portable;
 mod prompt;
 mod raw;
 mod suggest;
 mod tables;
 mod toolset;
 mod typed;
+mod validate;
 mod violation;
 mod wiring;
 
 pub use call::{Refusal, ValidCall};
 pub use catalog::{Argument, Capability, Catalog, Tool};
+pub use check::Repair;
+pub use extract::Reply;
 pub use policy::{CapabilitySet, Decision, Policy};
 pub use prompt::{PromptOptions, Style};
 pub use serde_json::{self, Value};
@@ -44,7 +50,6 @@ macro_rules! include_tools {
 /// What generated code and the other tooldef crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::call::call_text;
     pub use crate::check::{Checker, check_default};
     pub use crate::formats::Format;
     pub use crate::json::parse as parse_json;
@@ -54,6 +59,7 @@ pub mod internal {
     pub use crate::suggest::{fold_case, nearest};
     pub use crate::tables::*;
     pub use crate::typed::{ObjectWriter, Read, Reader, deserialize, read_call};
+    pub use crate::validate::{call_text, read_call_strict};
     pub use crate::wiring::*;
     pub use serde;
     pub use std::borrow::Cow::Borrowed;

@@ -11,3 +11,7 @@ pub const MAX_ERRORS: usize = 100;
 
 /// The most steps that a pattern with look-around or back-references may take back on one value.
 pub const MAX_PATTERN_BACKTRACKS: usize = 1_000_000;
+
+/// How many values repair may look at for one call, counting each alternative of a union again.
+/// Past it, the call is judged as it was sent.
+pub const MAX_REPAIR_STEPS: usize = 2_000_000;

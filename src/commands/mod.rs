@@ -6,6 +6,7 @@ pub(crate) mod generate;
 pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod list;
+pub(crate) mod parse;
 pub(crate) mod prompt;
 mod selection;
 pub(crate) mod show;

@@ -50,7 +50,8 @@ impl Validate {
     fn answer(&self, tools: &Toolset<'_>, line: &[u8]) -> Option<Result<ValidCall, Refusal>> {
         Some(match tooldef_runtime::internal::call_text(line) {
             Ok(text) if text.trim().is_empty() => return None,
-            Ok(text) => tools.validate_json_strict(text),
+            Ok(text) if self.strict => tools.validate_json_strict(text),
+            Ok(text) => tools.validate_json(text),
             Err(refusal) => Err(refusal),
         })
     }

@@ -12,5 +12,8 @@ mod ollama_example;
 mod ollama_live;
 mod reading;
 mod schema_suite;
+mod extraction;
+mod repair;
+mod shared_cases;
 mod support;
 mod user_crate;

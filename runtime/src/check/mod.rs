@@ -1,6 +1,7 @@
 //! The table-driven checker: the one judge of a value, for compiled and run-time catalogs alike.
 
 mod defaults;
+mod repair;
 mod report;
 mod rules;
 
@@ -10,6 +11,8 @@ use serde_json::{Map, Value};
 
 pub use defaults::check_default;
 pub(crate) use defaults::fill_defaults;
+pub use repair::Repair;
+pub(crate) use repair::repair;
 
 use crate::{
     json::{self, Number},

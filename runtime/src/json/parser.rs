@@ -63,6 +63,8 @@ pub(crate) struct Parser<'a> {
     pub rest: &'a str,
     /// The ways in which the text read so far is not JSON, each once.
     pub liberties: Vec<&'static str>,
+    /// Whether `(1, 2)` is an array, as it is in a Python call.
+    pub reads_tuples: bool,
     depth_left: usize,
 }
 
@@ -72,7 +74,7 @@ impl<'a> Parser<'a> {
     }
 
     pub fn with_depth(text: &'a str, depth: usize) -> Self {
-        Self { rest: text, liberties: Vec::new(), depth_left: depth }
+        Self { rest: text, liberties: Vec::new(), reads_tuples: false, depth_left: depth }
     }
 
     /// Reads one value, which must be all that is left.
@@ -95,6 +97,7 @@ impl<'a> Parser<'a> {
         match self.peek() {
             Some(b'{') => self.object().map(Value::Object),
             Some(b'[') => self.array("[", "]"),
+            Some(b'(') if self.reads_tuples => self.array("(", ")"),
             Some(b'"' | b'\'') => self.string().map(Value::String),
             Some(b'-' | b'0'..=b'9') => self.number(),
             _ => self.literal(),
@@ -211,7 +214,9 @@ impl<'a> Parser<'a> {
             "true" | "True" => Value::Bool(true),
             "false" | "False" => Value::Bool(false),
             "null" | "None" => Value::Null,
-            _ if self.rest.is_empty() && self.depth_left < MAX_CALL_DEPTH => {
+            _ if self.rest.is_empty()
+                && ["true", "false", "null"].iter().any(|whole| whole.starts_with(word)) =>
+            {
                 return Err(SyntaxError::CutOff);
             }
             _ => {

@@ -11,7 +11,7 @@ pub use reader::{Read, Reader};
 pub use serde_input::deserialize;
 pub use serde_output::ObjectWriter;
 
-use crate::{Code, Refusal, Tool, Toolset, Violation, call::check_arguments};
+use crate::{Code, Refusal, Tool, Toolset, Violation, validate::check_arguments};
 
 /// The arguments of one tool. The build implements this for each generated struct.
 pub trait Arguments: Read {
@@ -51,7 +51,7 @@ fn read_arguments<T>(
 
 #[cold]
 fn checked_text(tool: Tool<'_>, text: &str) -> Result<String, Refusal> {
-    Ok(check_arguments(tool, Value::from(text))?.arguments.to_string())
+    Ok(check_arguments(tool, Value::from(text), None)?.arguments.to_string())
 }
 
 #[cold]
