@@ -12,6 +12,9 @@ pub const MAX_ERRORS: usize = 100;
 /// The most steps that a pattern with look-around or back-references may take back on one value.
 pub const MAX_PATTERN_BACKTRACKS: usize = 1_000_000;
 
-/// How many values repair may look at for one call, counting each alternative of a union again.
-/// Past it, the call is judged as it was sent.
-pub const MAX_REPAIR_STEPS: usize = 2_000_000;
+/// How many values repair may look at for one call, counting each alternative of a union again,
+/// beside [`REPAIR_STEPS_PER_VALUE`]. Past it, the call is judged as it was sent.
+pub const MAX_REPAIR_STEPS: usize = 50_000;
+
+/// What each value in a call adds to [`MAX_REPAIR_STEPS`].
+pub const REPAIR_STEPS_PER_VALUE: usize = 32;

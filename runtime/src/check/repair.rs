@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{Checker, kind_admits};
 use crate::{
     json::{self, Parser, Path, SyntaxError, preview, shorten},
-    limits::{MAX_CALL_DEPTH, MAX_REPAIR_STEPS},
+    limits::{MAX_CALL_DEPTH, MAX_REPAIR_STEPS, REPAIR_STEPS_PER_VALUE},
     portable::property_aliases,
     suggest::fold_case,
     tables::{Kind, Others, Presence, Property, Schema, SchemaId, Tables},
@@ -39,8 +39,8 @@ pub(crate) fn repair(
     arguments: &mut Value,
     repairs: &mut Vec<Repair>,
 ) {
-    let mut repairer =
-        Repairer { tables, repairs: Vec::new(), steps_left: MAX_REPAIR_STEPS, depth: 0 };
+    let steps_left = MAX_REPAIR_STEPS + REPAIR_STEPS_PER_VALUE * size(arguments);
+    let mut repairer = Repairer { tables, repairs: Vec::new(), steps_left, depth: 0 };
     let mut repaired = arguments.clone();
     repairer.unwrap_arguments(id, &mut repaired);
     repairer.value(id, &mut repaired, &Path::Root);

@@ -69,6 +69,9 @@ const CALL_MARKERS: [&str; 3] = [OPEN, "[TOOL_CALLS]", "<|python_tag|>"];
 /// What may be left over after a call: its closing tag, or a model's end token.
 const ENDINGS: [&str; 5] = [CLOSE, "<|eom_id|>", "<|eot_id|>", "<|im_end|>", "</s>"];
 
+/// How far back to look for the start of a line, which keeps the time linear.
+const MAX_INDENT: usize = 80;
+
 struct Scanner<'s, 't> {
     tools: &'s Toolset<'t>,
     reply: Reply,
@@ -158,12 +161,8 @@ impl Scanner<'_, '_> {
     }
 
     fn is_at_line_start(&self) -> bool {
-        self.reply
-            .text
-            .trim_end_matches([' ', '\t'])
-            .chars()
-            .next_back()
-            .is_none_or(|last| last == '\n')
+        let mut before = self.reply.text.chars().rev().take(MAX_INDENT);
+        before.find(|c| !matches!(c, ' ' | '\t')).is_none_or(|last| last == '\n')
     }
 
     /// Keeps a bracket as text or, at a backtick, all that it quotes.
