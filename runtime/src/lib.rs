@@ -7,6 +7,7 @@ mod call;
 mod catalog;
 mod check;
 mod envelope;
+mod export;
 mod extract;
 mod formats;
 mod json;
@@ -31,6 +32,7 @@ mod wiring;
 pub use call::{Refusal, ValidCall};
 pub use catalog::{Argument, Capability, Catalog, Tool};
 pub use check::Repair;
+pub use export::{Export, ExportOptions, Loss, Outcome, Target};
 pub use extract::Reply;
 pub use policy::{CapabilitySet, Decision, Policy};
 pub use prompt::{PromptOptions, Style};
@@ -51,6 +53,7 @@ macro_rules! include_tools {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::check::{Checker, check_default};
+    pub use crate::export::mcp_tool;
     pub use crate::formats::Format;
     pub use crate::json::parse as parse_json;
     pub use crate::notation::Notation;

@@ -18,3 +18,9 @@ pub const MAX_REPAIR_STEPS: usize = 50_000;
 
 /// What each value in a call adds to [`MAX_REPAIR_STEPS`].
 pub const REPAIR_STEPS_PER_VALUE: usize = 32;
+
+/// The nesting below which an export writes out no more references.
+pub const MAX_EXPORT_DEPTH: usize = 48;
+
+/// The bytes of named types after which an export writes out no more references in one tool.
+pub const MAX_EXPORT_INLINED_BYTES: usize = 128 << 10;

@@ -1,19 +1,27 @@
-use std::process::ExitCode;
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use serde_json::Value;
+use tooldef_runtime::{self as runtime, ExportOptions, Toolset};
 
-use super::{print, selection::Selection};
+use super::{WrongUsage, print, selection::Selection};
 use crate::project::Project;
 
 /// Print the tools in another format
 #[derive(Args)]
-#[command(after_help = "Example:\n  tooldef export --to json-schema")]
+#[command(after_help = "Example:\n  tooldef export --to openai --strict")]
 pub(crate) struct Export {
     /// The format
     #[arg(long, value_name = "TARGET", ignore_case = true)]
     to: Target,
+
+    /// Use the strict mode of openai, openai-responses or anthropic
+    #[arg(long)]
+    strict: bool,
 
     #[command(flatten)]
     selection: Selection,
@@ -25,10 +33,58 @@ enum Target {
     JsonSchema,
     /// A reference for people
     Markdown,
+    /// `tools` for Ollama's /api/chat
+    Ollama,
+    /// `tools` for OpenAI's Chat Completions
+    Openai,
+    /// `tools` for OpenAI's Responses
+    OpenaiResponses,
+    /// `tools` for Anthropic's Messages
+    Anthropic,
+    /// `tools` for Gemini's generateContent
+    Gemini,
+    /// The result of MCP's tools/list
+    Mcp,
+}
+
+impl Target {
+    fn provider(self) -> Option<runtime::Target> {
+        Some(match self {
+            Self::Ollama => runtime::Target::Ollama,
+            Self::Openai => runtime::Target::OpenAi,
+            Self::OpenaiResponses => runtime::Target::OpenAiResponses,
+            Self::Anthropic => runtime::Target::Anthropic,
+            Self::Gemini => runtime::Target::Gemini,
+            Self::Mcp => runtime::Target::Mcp,
+            _ => return None,
+        })
+    }
+}
+
+/// Reads the name of a provider's format.
+pub(super) fn provider(name: &str) -> Result<runtime::Target, String> {
+    Target::from_str(name, true).ok().and_then(Target::provider).ok_or_else(|| {
+        let providers = Target::value_variants().iter().filter(|one| one.provider().is_some());
+        let values = providers.filter_map(Target::to_possible_value);
+        let names: Vec<String> = values.map(|value| value.get_name().to_owned()).collect();
+        format!("use one of {}", names.join(", "))
+    })
 }
 
 impl Export {
+    fn print_for(&self, target: runtime::Target, tools: &Toolset<'_>) -> Result<ExitCode> {
+        let export = tools.export(target, ExportOptions::new().strict(self.strict));
+        let report: String = export.losses.iter().map(|loss| format!("loss: {loss}\n")).collect();
+        // A closed stderr must not cost the export itself.
+        io::stderr().write_all(report.as_bytes()).ok();
+        print(format_args!("{:#}", export.tools))
+    }
+
     pub fn run(self, project: &Project) -> Result<ExitCode> {
+        if self.strict && !self.to.provider().is_some_and(runtime::Target::has_strict_mode) {
+            let fix = "--strict: only openai, openai-responses and anthropic have a strict mode.";
+            return Err(WrongUsage(fix.into()).into());
+        }
         self.selection.with(project, |tools| match self.to {
             Target::JsonSchema => {
                 let schemas: Value =
@@ -36,6 +92,7 @@ impl Export {
                 print(format_args!("{schemas:#}"))
             }
             Target::Markdown => print(tools.markdown()),
+            other => self.print_for(other.provider().context("not a provider's format")?, &tools),
         })
     }
 }

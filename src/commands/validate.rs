@@ -5,7 +5,7 @@ use std::{
 
 use anyhow::Result;
 use clap::Args;
-use tooldef_runtime::{Refusal, Toolset, ValidCall, limits::MAX_CALL_BYTES};
+use tooldef_runtime::{ExportOptions, Refusal, Target, Toolset, ValidCall, limits::MAX_CALL_BYTES};
 
 use super::{exit_code, selection::Selection};
 use crate::project::Project;
@@ -18,6 +18,10 @@ pub(crate) struct Validate {
     /// Repair nothing
     #[arg(long)]
     strict: bool,
+
+    /// First undo the aliases and forced nulls of this export target
+    #[arg(long, value_name = "TARGET", value_parser = super::export::provider)]
+    from: Option<Target>,
 
     #[command(flatten)]
     selection: Selection,
@@ -33,7 +37,8 @@ impl Validate {
         let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         let (mut line, mut all_ok) = (Vec::new(), true);
         while read_line(&mut input, &mut line)? {
-            if let Some(result) = self.answer(tools, &line) {
+            let restored = self.restored(tools, &line);
+            if let Some(result) = self.answer(tools, restored.as_ref().unwrap_or(&line)) {
                 all_ok &= result.is_ok();
                 write_result(&mut output, &result)?;
             }
@@ -44,6 +49,13 @@ impl Validate {
         }
         output.flush()?;
         Ok(exit_code(all_ok))
+    }
+
+    /// The call in the definition's terms. `None` if it needs no restoring, or cannot be read.
+    fn restored(&self, tools: &Toolset<'_>, line: &[u8]) -> Option<Vec<u8>> {
+        let target = self.from?;
+        let text = tooldef_runtime::internal::call_text(line).ok()?;
+        tools.restore_json(target, ExportOptions::new().strict(true), text).map(String::into_bytes)
     }
 
     /// `None` for a blank line.

@@ -4,6 +4,7 @@ mod agreement;
 mod commands;
 mod diagnostics;
 mod docs;
+mod exports;
 mod extraction;
 mod generated_rust;
 mod import_command;
