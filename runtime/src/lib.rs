@@ -10,6 +10,7 @@ mod envelope;
 mod export;
 mod extract;
 mod formats;
+mod grammar;
 mod json;
 mod json_schema;
 pub mod limits;

@@ -35,6 +35,8 @@ enum Target {
     Markdown,
     /// `tools` for Ollama's /api/chat
     Ollama,
+    /// `format` for Ollama's /api/chat: a call, several calls or an answer
+    OllamaFormat,
     /// `tools` for OpenAI's Chat Completions
     Openai,
     /// `tools` for OpenAI's Responses
@@ -71,13 +73,16 @@ pub(super) fn provider(name: &str) -> Result<runtime::Target, String> {
     })
 }
 
+fn print_export(export: &runtime::Export) -> Result<ExitCode> {
+    let report: String = export.losses.iter().map(|loss| format!("loss: {loss}\n")).collect();
+    // A closed stderr must not cost the export itself.
+    io::stderr().write_all(report.as_bytes()).ok();
+    print(format_args!("{:#}", export.tools))
+}
+
 impl Export {
     fn print_for(&self, target: runtime::Target, tools: &Toolset<'_>) -> Result<ExitCode> {
-        let export = tools.export(target, ExportOptions::new().strict(self.strict));
-        let report: String = export.losses.iter().map(|loss| format!("loss: {loss}\n")).collect();
-        // A closed stderr must not cost the export itself.
-        io::stderr().write_all(report.as_bytes()).ok();
-        print(format_args!("{:#}", export.tools))
+        print_export(&tools.export(target, ExportOptions::new().strict(self.strict)))
     }
 
     pub fn run(self, project: &Project) -> Result<ExitCode> {
@@ -92,6 +97,7 @@ impl Export {
                 print(format_args!("{schemas:#}"))
             }
             Target::Markdown => print(tools.markdown()),
+            Target::OllamaFormat => print_export(&tools.ollama_format()),
             other => self.print_for(other.provider().context("not a provider's format")?, &tools),
         })
     }

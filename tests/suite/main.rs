@@ -7,6 +7,7 @@ mod docs;
 mod exports;
 mod extraction;
 mod generated_rust;
+mod grammar;
 mod import_command;
 mod import_corpus;
 mod ollama_client;

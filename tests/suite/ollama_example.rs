@@ -16,7 +16,8 @@ use crate::support::scripted_ollama::{Reply, ScriptedOllama};
 async fn a_real_model_makes_a_valid_typed_call() {
     let question = "Call read_file on the file notes.txt";
     let outcome = ask(&crate::ollama_live::client(), "smol", question).await.unwrap();
-    let Outcome::Call(Call::ReadFile(arguments)) = outcome else { panic!("{outcome:?}") };
+    let Outcome::Calls(calls) = outcome else { panic!("{outcome:?}") };
+    let [Call::ReadFile(arguments)] = &calls[..] else { panic!("{calls:?}") };
     assert_eq!(arguments.path, "notes.txt");
 }
 
@@ -27,13 +28,14 @@ async fn the_prompt_is_sent_and_the_reply_is_validated() {
         call("read_file", json!({ "path": "a.txt" })),
         json!({ "answer": "Hello" }),
         call("read_file", json!({ "path": "a.txt", "limit": 0 })),
-        call("run_command", json!({ "command": ["ls"] })),
+        json!([call("run_command", json!({ "command": ["ls"] }))]),
     ];
     let server = ScriptedOllama::start(replies.map(|reply| Reply::text(&reply.to_string())));
     let client = Client::new(&server.host()).unwrap();
     let next = || ask(&client, "tiny", "Go on");
 
-    let Outcome::Call(Call::ReadFile(arguments)) = next().await.unwrap() else { panic!() };
+    let Outcome::Calls(calls) = next().await.unwrap() else { panic!() };
+    let [Call::ReadFile(arguments)] = &calls[..] else { panic!("{calls:?}") };
     assert_eq!((arguments.path.as_str(), arguments.offset), ("a.txt", 0));
     assert!(matches!(next().await.unwrap(), Outcome::Answer(text) if text == "Hello"));
     for code in [Code::Minimum, Code::Denied] {
