@@ -32,6 +32,7 @@ enum Command {
     Parse(parse::Parse),
     Export(export::Export),
     Import(import::Import),
+    Diff(diff::Diff),
 }
 
 impl Command {
@@ -47,6 +48,7 @@ impl Command {
             Self::Parse(command) => command.run(project),
             Self::Export(command) => command.run(project),
             Self::Import(command) => command.run(),
+            Self::Diff(command) => command.run(),
         }
     }
 }

@@ -11,6 +11,7 @@
 mod build_script;
 mod definitions;
 mod diagnostic;
+mod diff;
 mod format;
 pub mod import;
 pub mod limits;
@@ -26,5 +27,8 @@ mod syntax;
 pub use build_script::{Build, build};
 pub use definitions::Definitions;
 pub use diagnostic::Diagnostics;
+#[doc(hidden)]
+pub use diff::Comparison;
+pub use diff::{Change, ChangeKind, Diff, diff};
 pub use format::definition_schema;
 pub use outputs::Outputs;

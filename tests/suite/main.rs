@@ -3,6 +3,7 @@
 mod agreement;
 mod commands;
 mod diagnostics;
+mod diff;
 mod docs;
 mod exports;
 mod extraction;

@@ -1,0 +1,135 @@
+//! Compares one tool with another.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use tooldef_runtime::{Catalog, Tool, internal::SchemaId};
+
+use super::{
+    Change, ChangeKind, annotations,
+    change::{canonical, member_step},
+    explain::explain,
+    inclusion::{Claim, Prover},
+};
+
+/// Compares tools of two catalogs, and remembers what it has proved about their types.
+#[doc(hidden)]
+pub struct Comparison<'c> {
+    old: &'c Catalog,
+    new: &'c Catalog,
+    prover: Prover<'c>,
+}
+
+impl<'c> Comparison<'c> {
+    /// Nothing is compared until it is asked for.
+    pub fn new(old: &'c Catalog, new: &'c Catalog) -> Self {
+        Self { old, new, prover: Prover::new(&old.tables, &new.tables) }
+    }
+
+    /// Every change from one tool of the old catalog to one of the new. The breaking ones whose
+    /// path starts with `args` are the reasons why a valid old call may not be a valid new one.
+    pub fn tools(&mut self, old_name: &str, new_name: &str) -> Vec<Change> {
+        self.prover.renew_budget();
+        let mut changes = match (self.old.tool(old_name), self.new.tool(new_name)) {
+            (Some(old), Some(new)) => {
+                [capabilities(old, new), settings(old, new), self.schemas(old, new)].concat()
+            }
+            (Some(_), None) => {
+                vec![Change::new(ChangeKind::ToolRemoved, "", "tool removed").breaking_if(true)]
+            }
+            (None, Some(new)) => {
+                let needs = sorted(capability_names(new)).map(|names| format!(", needs {names}"));
+                let message = format!("tool added{}", needs.unwrap_or_default());
+                vec![Change::new(ChangeKind::ToolAdded, "", message)]
+            }
+            (None, None) => Vec::new(),
+        };
+        // Both directions see an added or removed property. The breaking sighting is kept.
+        changes.sort_by_cached_key(|c| (c.path.clone(), c.kind, c.message.clone(), !c.breaking));
+        changes.dedup_by(|a, b| (&a.path, a.kind, &a.message) == (&b.path, b.kind, &b.message));
+        changes.iter_mut().for_each(|change| change.tool = Some(old_name.to_owned()));
+        changes
+    }
+
+    fn schemas(&mut self, old: Tool, new: Tool) -> Vec<Change> {
+        let mut changes = self.schema("args", [old.row().arguments, new.row().arguments], true);
+        match (old.row().returns, new.row().returns) {
+            (Some(old), Some(new)) => changes.extend(self.schema("returns", [old, new], false)),
+            (Some(_), None) => {
+                changes
+                    .push(Change::new(ChangeKind::Removed, "returns", "removed").breaking_if(true));
+            }
+            (None, Some(_)) => changes.push(Change::new(ChangeKind::Added, "returns", "added")),
+            (None, None) => {}
+        }
+        changes
+    }
+
+    /// What a caller sends must not narrow, and what it receives must not widen.
+    fn schema(&mut self, path: &str, [old, new]: [SchemaId; 2], is_sent: bool) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for inner_is_old in [is_sent, !is_sent] {
+            let found = explain(&mut self.prover, Claim::between(old, new, inner_is_old), path);
+            changes.extend(found.into_iter().map(|c| c.breaking_if(inner_is_old == is_sent)));
+        }
+        changes.extend(annotations::compare(&mut self.prover, [old, new], path));
+        changes
+    }
+}
+
+fn capability_names(tool: Tool<'_>) -> BTreeSet<&str> {
+    tool.capabilities().map(|capability| capability.name()).collect()
+}
+
+fn capabilities(old: Tool, new: Tool) -> Vec<Change> {
+    let (old, new) = (capability_names(old), capability_names(new));
+    let gained = new.difference(&old).map(|name| {
+        Change::new(ChangeKind::CapabilityGained, "capabilities", format!("now needs `{name}`"))
+            .breaking_if(true)
+    });
+    let lost = old.difference(&new).map(|name| {
+        Change::new(ChangeKind::CapabilityLost, "capabilities", format!("no longer needs `{name}`"))
+    });
+    gained.chain(lost).collect()
+}
+
+fn settings(old: Tool, new: Tool) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for ((kind, what, was), (.., is)) in settings_of(old).into_iter().zip(settings_of(new)) {
+        let [was, is] = [was, is].map(|value| Some(value).filter(|value| !value.is_null()));
+        changes.extend(Change::of_value(kind, "", what, was, is));
+    }
+    let (old, new) = (&old.wiring().fixed, &new.wiring().fixed);
+    for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+        let path = format!("fixed{}", member_step(name));
+        let (was, is) = (old.get(name).cloned(), new.get(name).cloned());
+        changes.extend(Change::of_value(ChangeKind::Fixed, &path, "value", was, is));
+    }
+    changes
+}
+
+/// What is shown when it changes, and never breaks a caller. Null is a setting that is absent.
+fn settings_of(tool: Tool) -> Vec<(ChangeKind, &'static str, Value)> {
+    let wiring = tool.wiring();
+    let remote_names = Some(&wiring.remote_args).filter(|names| !names.is_empty());
+    vec![
+        (ChangeKind::Description, "description", json!(tool.description())),
+        (ChangeKind::Description, "title", json!(wiring.title)),
+        (ChangeKind::Examples, "examples", json!(sorted(tool.examples().cloned()))),
+        (ChangeKind::Hint, "read_only", json!(wiring.hints.read_only)),
+        (ChangeKind::Hint, "destructive", json!(wiring.hints.destructive)),
+        (ChangeKind::Hint, "idempotent", json!(wiring.hints.idempotent)),
+        (ChangeKind::Hint, "open_world", json!(wiring.hints.open_world)),
+        (ChangeKind::Backend, "back end", json!(wiring.backend)),
+        (ChangeKind::Backend, "remote names", json!(remote_names)),
+        (ChangeKind::Backend, "timeout in ms", json!(wiring.timeout_ms)),
+    ]
+}
+
+/// A list whose order means nothing, or `None` if it is empty.
+pub(super) fn sorted(items: impl IntoIterator<Item = impl Into<Value>>) -> Option<Value> {
+    let mut items: Vec<Value> = items.into_iter().map(|item| canonical(&item.into())).collect();
+    items.sort_by_cached_key(Value::to_string);
+    items.dedup();
+    (!items.is_empty()).then(|| items.into())
+}
