@@ -537,69 +537,65 @@ static WIRING: [Lazy<Wiring>; 1] = [
 static DOCUMENTS: [Document; 5] = [
     Document {
         head: Borrowed(
-            "You are a careful assistant.\n\nYou have these tools. `?` marks an optional argument, and `=` its default.\n\n",
+            "You are a careful assistant.\n\nYou have these tools. Arguments are strings unless typed; ? marks an optional one, = its default.\n\n",
         ),
         types: Borrowed(&[]),
         tools: Borrowed(
             &[
                 Borrowed(
-                    "# List the files and folders in a folder\nlist_dir(\n path: string (min length 1) # The folder; \".\" is the working folder\n)\n\n",
+                    "## list_dir\nList the files and folders in a folder\n path: string non-empty # The folder; \".\" is the working folder\n",
                 ),
                 Borrowed(
-                    "# Read a text file\nread_file(\n path: string (min length 1)\n offset?: integer (min 0) = 0 # How many lines to skip\n limit?: integer (min 1) # The most lines to read\n)\n\n",
+                    "## read_file\nRead a text file\n path: string non-empty\n offset?: integer >=0 = 0 # How many lines to skip\n limit?: integer >=1 # The most lines to read\n",
                 ),
                 Borrowed(
-                    "# Create a text file, or replace all of its text\nwrite_file(\n path: string (min length 1)\n content: string # The file's whole new text\n)\n\n",
+                    "## write_file\nCreate a text file, or replace all of its text\n path: string non-empty\n content # The file's whole new text\n",
+                ),
+                Borrowed("## text_uppercase(text)\nConvert text to upper case\n"),
+                Borrowed(
+                    "## current_time\nTell the current date and time\n timezone? # An IANA name such as Europe/Lisbon; local time if left out\n",
                 ),
                 Borrowed(
-                    "# Convert text to upper case\ntext_uppercase(text: string)\n\n",
+                    "## run_command\nRun a program, with no shell, and return its output\n command: string[] non-empty # The program, then each argument\n",
                 ),
                 Borrowed(
-                    "# Tell the current date and time\ncurrent_time(\n timezone?: string # An IANA name such as Europe/Lisbon; local time if left out\n)\n\n",
+                    "## slack_send_message\nSend a message to a Slack channel\n channel # The channel's ID\n message: string (max length 4000)\n thread_ts? # The timestamp of the message to reply to\n",
                 ),
                 Borrowed(
-                    "# Run a program, with no shell, and return its output\nrun_command(\n command: string[] (min items 1) # The program, then each argument\n)\n\n",
-                ),
-                Borrowed(
-                    "# Send a message to a Slack channel\nslack_send_message(\n channel: string # The channel's ID\n message: string (max length 4000)\n thread_ts?: string # The timestamp of the message to reply to\n)\n\n",
-                ),
-                Borrowed(
-                    "# List the public Slack channels, with their IDs\nslack_list_channels(\n limit?: integer (min 1, max 200) = 100\n cursor?: string # From the last reply, for the next page\n)\n\n",
+                    "## slack_list_channels\nList the public Slack channels, with their IDs\n limit?: integer 1..200 = 100\n cursor? # From the last reply, for the next page\n",
                 ),
             ],
         ),
         tail: Borrowed(
-            "To call a tool, reply with only {\"name\": \"<tool>\", \"arguments\": {...}}, or a JSON array of such calls.\nEvery call may also have the argument `explanation` (string). In one sentence, in the first person: why you make this call, and what you expect from it.\nIf no tool fits, or you can already answer, reply with only {\"answer\": \"<text>\"}.\n",
+            "\nTo call a tool, reply with only {\"name\": \"<tool>\", \"arguments\": {...}}, or a JSON array of such calls.\nEvery call may also have the argument `explanation` (string). In one sentence, in the first person: why you make this call, and what you expect from it.\nIf no tool fits, or you can already answer, reply with only {\"answer\": \"<text>\"}.\n",
         ),
     },
     Document {
         head: Borrowed(
-            "You are a careful assistant.\n\nYou have these tools. `?` marks an optional argument, and `=` its default.\n\n",
+            "You are a careful assistant.\n\nYou have these tools. Arguments are strings unless typed; ? marks an optional one, = its default.\n\n",
         ),
         types: Borrowed(&[]),
         tools: Borrowed(
             &[
                 Borrowed(
-                    "list_dir(path: string (min length 1)) # List the files and folders in a folder\n",
+                    "list_dir(path: string non-empty) # List the files and folders in a folder\n",
                 ),
                 Borrowed(
-                    "read_file(path: string (min length 1), offset?: integer (min 0) = 0, limit?: integer (min 1)) # Read a text file\n",
+                    "read_file(path: string non-empty, offset?: integer >=0 = 0, limit?: integer >=1) # Read a text file\n",
                 ),
                 Borrowed(
-                    "write_file(path: string (min length 1), content: string) # Create a text file, or replace all of its text\n",
+                    "write_file(path: string non-empty, content) # Create a text file, or replace all of its text\n",
                 ),
-                Borrowed("text_uppercase(text: string) # Convert text to upper case\n"),
+                Borrowed("text_uppercase(text) # Convert text to upper case\n"),
+                Borrowed("current_time(timezone?) # Tell the current date and time\n"),
                 Borrowed(
-                    "current_time(timezone?: string) # Tell the current date and time\n",
-                ),
-                Borrowed(
-                    "run_command(command: string[] (min items 1)) # Run a program, with no shell, and return its output\n",
+                    "run_command(command: string[] non-empty) # Run a program, with no shell, and return its output\n",
                 ),
                 Borrowed(
-                    "slack_send_message(channel: string, message: string (max length 4000), thread_ts?: string) # Send a message to a Slack channel\n",
+                    "slack_send_message(channel, message: string (max length 4000), thread_ts?) # Send a message to a Slack channel\n",
                 ),
                 Borrowed(
-                    "slack_list_channels(limit?: integer (min 1, max 200) = 100, cursor?: string) # List the public Slack channels, with their IDs\n",
+                    "slack_list_channels(limit?: integer 1..200 = 100, cursor?) # List the public Slack channels, with their IDs\n",
                 ),
             ],
         ),

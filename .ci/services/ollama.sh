@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# A real Ollama with the models `smol` and `smol-tools`. Exports OLLAMA_HOST.
+# A real Ollama with the models `smol` and `smol-tools`. Exports OLLAMA_HOST and TOOLDEF_TOKENIZER.
 
 need_package curl
 ../shared/ollama/setup.sh "${cache:?}/ollama"
+export TOOLDEF_TOKENIZER=$cache/ollama/tokenizer.json
 
 # With port 0 the system picks a free port, which Ollama then logs.
 start_service ollama env OLLAMA_HOST=127.0.0.1:0 "$cache/ollama/serve"

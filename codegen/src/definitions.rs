@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tooldef_runtime::Catalog;
 
-use crate::{Diagnostics, load, lower, render};
+use crate::{Diagnostics, load, lower, prompt_budget, render};
 
 /// A definition file that was read and checked, with everything that it includes.
 #[derive(Debug)]
@@ -53,6 +53,10 @@ pub(crate) fn compile(
     let (mut catalog, settings) = lower::lower(&files, &mut diagnostics);
     catalog.tables.documents =
         render::documents(&catalog, &settings, &mut diagnostics, inputs).into();
+    // With a part left out for a mistake, the count would mislead.
+    if let (Some(limit), 0) = (&settings.max_tokens, diagnostics.error_count()) {
+        prompt_budget::check(&catalog, limit, &mut diagnostics);
+    }
     match diagnostics.error_count() {
         0 => Ok(Definitions { catalog, warnings: diagnostics }),
         _ => Err(diagnostics),

@@ -19,6 +19,7 @@ mod load;
 mod lower;
 mod markdown;
 mod outputs;
+mod prompt_budget;
 mod render;
 mod rust;
 mod source;

@@ -4,24 +4,32 @@ use serde_json::Value;
 
 use crate::tables::{Kind, Others, Presence, Property, Rule, Schema, SchemaId, Tables};
 
+/// Words that would read as a type or a JSON literal if their quotes were left out.
+const RESERVED: [&str; 10] =
+    ["any", "array", "boolean", "false", "integer", "null", "number", "object", "string", "true"];
+/// With more named types than this, values are quoted rather than compared with every name.
+const MOST_TYPES_COMPARED: usize = 256;
+
 /// Writes schemas as signatures.
 #[derive(Clone, Copy)]
 pub struct Notation<'t> {
     tables: &'t Tables,
     /// Without descriptions or examples, and so on one line.
     brief: bool,
+    /// Leaves out what the prompt says once for all tools: that an argument is a string.
+    terse: bool,
     indent: usize,
 }
 
 impl<'t> Notation<'t> {
     /// With every description.
     pub fn full(tables: &'t Tables) -> Self {
-        Self { tables, brief: false, indent: 0 }
+        Self { tables, brief: false, terse: false, indent: 0 }
     }
 
     /// On one line, with every constraint and no description.
     pub fn brief(tables: &'t Tables) -> Self {
-        Self { tables, brief: true, indent: 0 }
+        Self { tables, brief: true, terse: false, indent: 0 }
     }
 
     fn deeper(self) -> Self {
@@ -32,6 +40,18 @@ impl<'t> Notation<'t> {
     pub fn parameters(self, arguments: SchemaId) -> String {
         let schema = self.tables.schema(arguments);
         format!("({}){}", self.members(schema), self.notes_in_brackets(schema))
+    }
+
+    /// The arguments in the fewest tokens: what follows the tool's name, and the lines, each after
+    /// a line break, that follow its description. Arguments that fit one line go with the name.
+    pub fn outline(self, arguments: SchemaId) -> (String, String) {
+        let terse = Self { terse: true, ..self };
+        let schema = self.tables.schema(arguments);
+        let (members, notes) = (terse.members(schema), terse.notes_in_brackets(schema));
+        match members.strip_suffix('\n') {
+            Some(lines) => (notes, lines.to_owned()),
+            None => (format!("({members}){notes}"), String::new()),
+        }
     }
 
     /// A type with its constraints, its default and its description.
@@ -55,11 +75,7 @@ impl<'t> Notation<'t> {
         let mut parts: Vec<String> = self.shape(schema).into_iter().collect();
         for rule in schema.rules.iter() {
             match rule {
-                Rule::Enum(id) => {
-                    let choices: Vec<String> =
-                        self.tables.list(*id).iter().map(Value::to_string).collect();
-                    parts.push(choices.join("|"));
-                }
+                Rule::Enum(id) => parts.push(self.choices(self.tables.list(*id))),
                 Rule::Const(id) => parts.push(self.tables.value(*id).to_string()),
                 Rule::AnyOf(branches) | Rule::OneOf(branches) => {
                     let forms: Vec<String> = branches.iter().map(|id| self.nested(*id)).collect();
@@ -75,6 +91,26 @@ impl<'t> Notation<'t> {
         };
         let null = if schema.nullable { " | null" } else { "" };
         format!("{shape}{}{null}", self.notes_in_brackets(schema))
+    }
+
+    fn choices(self, values: &[Value]) -> String {
+        let words: Option<Vec<&str>> =
+            values.iter().map(|value| value.as_str().filter(|text| self.is_plain(text))).collect();
+        match words {
+            Some(words) if words.len() > 1 => words.join(" | "),
+            _ => values.iter().map(Value::to_string).collect::<Vec<String>>().join("|"),
+        }
+    }
+
+    /// Whether a string can go without quotes, and be taken for nothing else.
+    fn is_plain(self, text: &str) -> bool {
+        let types = &self.tables.types;
+        self.terse
+            && text.starts_with(char::is_alphabetic)
+            && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+            && !RESERVED.contains(&text)
+            && types.len() <= MOST_TYPES_COMPARED
+            && types.iter().all(|named| named.name != text)
     }
 
     /// A type inside another, whose description cannot run to the end of the line.
@@ -135,7 +171,13 @@ impl<'t> Notation<'t> {
             !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.$".contains(c));
         let name = if is_bare { name.to_owned() } else { Value::from(name).to_string() };
         let optional = if property.presence == Presence::Required { "" } else { "?" };
-        format!("{name}{optional}: {}", self.declaration(property.schema))
+        let declaration = self.declaration(property.schema);
+        match declaration.strip_prefix("string") {
+            Some(comment) if self.terse && (comment.is_empty() || comment.starts_with(" # ")) => {
+                format!("{name}{optional}{comment}")
+            }
+            _ => format!("{name}{optional}: {declaration}"),
+        }
     }
 
     fn line_break(self) -> String {
@@ -148,7 +190,19 @@ impl<'t> Notation<'t> {
     }
 
     fn notes_in_brackets(self, schema: &Schema) -> String {
-        let notes: Vec<String> = schema.rules.iter().filter_map(|rule| self.note(rule)).collect();
+        let noted = schema.rules.iter().filter_map(|rule| Some((rule, self.note(rule)?)));
+        let (rules, notes): (Vec<&Rule>, Vec<String>) = noted.unzip();
+        if self.terse {
+            match (schema.kind, rules.as_slice()) {
+                (_, [Rule::Minimum(low), Rule::Maximum(high)]) => return format!(" {low}..{high}"),
+                (_, [Rule::Minimum(low)]) => return format!(" >={low}"),
+                (_, [Rule::Maximum(high)]) => return format!(" <={high}"),
+                (Kind::String, [Rule::MinLength(1)]) | (Kind::Array, [Rule::MinItems(1)]) => {
+                    return " non-empty".to_owned();
+                }
+                _ => {}
+            }
+        }
         if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) }
     }
 

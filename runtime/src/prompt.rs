@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use crate::{
-    Toolset,
+    Tool, Toolset, estimate_tokens,
     tables::{Document, DocumentKind},
 };
 
@@ -56,6 +56,19 @@ impl PromptOptions {
     #[must_use]
     pub fn brief(self, brief: bool) -> Self {
         Self { brief, ..self }
+    }
+}
+
+impl Tool<'_> {
+    /// The [estimated](estimate_tokens) tokens of this tool in the prompt, with the types it uses.
+    pub fn prompt_tokens(self) -> usize {
+        let all = Toolset::new(self.catalog);
+        let Some(document) = all.document(all.prompt_kind(PromptOptions::default())) else {
+            return 0;
+        };
+        let used = self.tables().types_used_by([self.row().arguments]);
+        let types = used.iter().filter_map(|named| document.types.get(named.0));
+        types.chain(document.tools.get(self.index)).map(|text| estimate_tokens(text)).sum()
     }
 }
 

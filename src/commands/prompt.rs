@@ -1,4 +1,4 @@
-use std::process::ExitCode;
+use std::{num::NonZeroUsize, process::ExitCode};
 
 use anyhow::Result;
 use clap::Args;
@@ -19,6 +19,14 @@ pub(crate) struct Prompt {
     #[arg(long)]
     brief: bool,
 
+    /// Keep only the tools most relevant to this request
+    #[arg(long = "for", value_name = "TEXT", allow_hyphen_values = true)]
+    request: Option<String>,
+
+    /// How many tools --for keeps
+    #[arg(long, value_name = "N", default_value = "8", requires = "request")]
+    top: NonZeroUsize,
+
     #[command(flatten)]
     selection: Selection,
 }
@@ -27,6 +35,12 @@ impl Prompt {
     pub fn run(self, project: &Project) -> Result<ExitCode> {
         let options = PromptOptions::default().brief(self.brief);
         let options = self.style.map_or(options, |style| options.style(style));
-        self.selection.with(project, |tools| print(tools.prompt_with(options)))
+        self.selection.with(project, |tools| {
+            let tools = match &self.request {
+                Some(request) => tools.relevant_to(request, self.top.get()),
+                None => tools,
+            };
+            print(tools.prompt_with(options))
+        })
     }
 }

@@ -1,6 +1,6 @@
 version: 1
 include: []
-prompt: {intro: Be brief., explanation: true, style: json, template: prompt.j2}
+prompt: {intro: Be brief., explanation: true, style: json, max_tokens: 90000, template: prompt.j2}
 reference: {template: reference.j2}
 capabilities: {send: Can send}
 policy: {allow: [read_files], ask: [send]}

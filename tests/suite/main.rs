@@ -14,6 +14,7 @@ mod import_corpus;
 mod ollama_client;
 mod ollama_example;
 mod ollama_live;
+mod prompt_size;
 mod reading;
 mod repair;
 mod schema_suite;

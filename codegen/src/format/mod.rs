@@ -74,6 +74,8 @@ section! {
         explanation: bool,
         /// Signatures (`compact`) or JSON Schemas (`json`).
         style: Style,
+        /// A prompt that is estimated to take more tokens fails the build.
+        max_tokens: usize,
         /// A minijinja template, relative to this file.
         template: String,
     }

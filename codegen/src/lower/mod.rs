@@ -38,6 +38,7 @@ pub(crate) struct Settings {
     pub intro: String,
     /// The description of the shared `explanation` argument, if tools have it.
     pub explanation: Option<&'static str>,
+    pub max_tokens: Option<Spanned<usize>>,
     pub prompt_template: Option<Spanned<PathBuf>>,
     pub reference_template: Option<Spanned<PathBuf>>,
 }
@@ -69,6 +70,11 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
             .to_owned(),
         explanation: (prompt.and_then(|(_, spec)| given(&spec.explanation)) == Some(&true))
             .then_some(EXPLANATION),
+        max_tokens: prompt.and_then(|(_, spec)| spec.max_tokens.as_ref()).map(|max| Spanned {
+            value: max.value,
+            span: max.span,
+            key: max.key,
+        }),
         prompt_template: prompt.and_then(|(file, spec)| template(file, &spec.template)),
         reference_template: reference.and_then(|(file, spec)| template(file, &spec.template)),
     };

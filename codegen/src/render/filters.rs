@@ -6,6 +6,7 @@ use crate::markdown;
 
 pub(super) fn add_to(environment: &mut Environment<'_>) {
     environment.add_filter("comment", comment);
+    environment.add_filter("prose", prose);
     environment.add_filter("cell", cell);
     environment.add_filter("code", code);
     environment.add_filter("fenced", markdown::fenced);
@@ -15,6 +16,16 @@ pub(super) fn add_to(environment: &mut Environment<'_>) {
 fn comment(text: &str) -> String {
     let lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty());
     lines.map(|line| format!("# {line}")).collect::<Vec<String>>().join("\n")
+}
+
+/// Text as it stands, except where a line would pass for a tool's heading or for an argument.
+fn prose(text: &str) -> String {
+    let lines = text.lines().map(str::trim_end).map(|line| match line.strip_prefix(' ') {
+        Some(rest) if !rest.starts_with(' ') => format!(" {line}"),
+        None if line.starts_with('#') => format!("\\{line}"),
+        _ => line.to_owned(),
+    });
+    lines.collect::<Vec<String>>().join("\n")
 }
 
 /// Text for one cell of a Markdown table.

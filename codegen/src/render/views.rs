@@ -42,9 +42,12 @@ fn tool_view(tool: Tool<'_>, tables: &Tables, notation: Notation<'_>, brief: boo
         .examples()
         .filter(|_| !brief)
         .map(|example| json!({ "name": tool.name(), "arguments": example }).to_string());
+    let (inline_arguments, argument_lines) = notation.outline(tool.row().arguments);
     json!({
         "name": tool.name(),
         "description": description,
+        "inline_arguments": inline_arguments,
+        "argument_lines": argument_lines,
         "short_description": tool.short_description(),
         "signature": format!("{}{}", tool.name(), notation.parameters(tool.row().arguments)),
         "schema": schema.to_string(),

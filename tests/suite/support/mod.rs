@@ -1,6 +1,7 @@
 //! What several test modules need.
 #![allow(dead_code)]
 
+pub mod bfcl;
 pub mod random;
 pub mod random_definitions;
 pub mod scratch_crate;
