@@ -3,7 +3,7 @@
 //! They depend on the whole catalog and on no provider, so a call can be mapped back without
 //! knowing where it came from or which tools were on offer.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::{Catalog, tables::Property};
 
@@ -21,6 +21,7 @@ pub(crate) fn property_aliases(properties: &[Property]) -> Vec<String> {
 
 fn aliases(names: &[&str], punctuation: &str) -> Vec<String> {
     let mut taken: HashSet<String> = names.iter().map(|name| (*name).to_owned()).collect();
+    let mut last_numbers: HashMap<String, usize> = HashMap::new();
     let alias = |name: &&str| {
         let is_safe = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
         let mut safe: String = name.chars().map(|c| if is_safe(c) { c } else { '_' }).collect();
@@ -31,9 +32,9 @@ fn aliases(names: &[&str], punctuation: &str) -> Vec<String> {
         if safe == *name {
             return safe;
         }
-        let (mut alias, mut number) = (safe.clone(), 1);
+        let (mut alias, number) = (safe.clone(), last_numbers.entry(safe.clone()).or_insert(1));
         while !taken.insert(alias.clone()) {
-            number += 1;
+            *number += 1;
             let suffix = format!("_{number}");
             alias = format!("{}{suffix}", &safe[..safe.len().min(MAX_LENGTH - suffix.len())]);
         }
