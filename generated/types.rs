@@ -593,3 +593,13 @@ impl rt::serde::Serialize for Call {
         }
     }
 }
+
+/// The tools that run in Rust. Write each method as an `async fn` that returns `ToolResult`.
+#[allow(clippy::new_ret_no_self, clippy::wrong_self_convention)]
+pub trait Handlers: Send + Sync + 'static {}
+
+/// Registers every method, for `tooldef::main` or an executor.
+pub fn handler_set(handlers: impl Handlers) -> ::tooldef_runtime::HandlerSet {
+    let _ = handlers;
+    ::tooldef_runtime::HandlerSet::default()
+}

@@ -5,6 +5,7 @@ use std::{io, path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use tooldef_codegen::Diagnostics;
+use tooldef_runtime::{Catalog, HandlerSet};
 
 use crate::{commands::*, project::Project};
 
@@ -33,6 +34,7 @@ enum Command {
     Export(export::Export),
     Import(import::Import),
     Diff(diff::Diff),
+    Call(call::Call),
 }
 
 impl Command {
@@ -48,6 +50,7 @@ impl Command {
             Self::Parse(command) => command.run(project),
             Self::Export(command) => command.run(project),
             Self::Import(command) => command.run(),
+            Self::Call(command) => command.run(project),
             Self::Diff(command) => command.run(),
         }
     }
@@ -55,8 +58,21 @@ impl Command {
 
 /// Runs the `tooldef` command with this process's arguments.
 pub fn run() -> ExitCode {
+    run_with(None, HandlerSet::default())
+}
+
+/// Gives a program every `tooldef` command, for its own compiled tools and their handlers.
+///
+/// Call it from a plain `fn main`: it starts an async runtime itself.
+pub fn main(catalog: &'static Catalog, handlers: HandlerSet) -> ExitCode {
+    run_with(Some(catalog), handlers)
+}
+
+fn run_with(compiled: Option<&'static Catalog>, handlers: HandlerSet) -> ExitCode {
     let cli = Cli::parse();
-    cli.command.run(&Project { file: cli.definitions }).unwrap_or_else(|error| report(&error))
+    cli.command
+        .run(&Project { file: cli.definitions, compiled, handlers })
+        .unwrap_or_else(|error| report(&error))
 }
 
 fn report(error: &anyhow::Error) -> ExitCode {

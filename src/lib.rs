@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod project;
 
+pub use cli::main;
 #[doc(hidden)]
 pub use cli::run as run_cli;
 

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Result, bail};
 use tooldef_codegen::Definitions;
-use tooldef_runtime::Catalog;
+use tooldef_runtime::{Catalog, HandlerSet};
 
 pub(crate) const DEFAULT_FILE: &str = "definitions/tools.toml";
 const FILES: [&str; 3] = [DEFAULT_FILE, "definitions/tools.yaml", "definitions/tools.yml"];
@@ -15,12 +15,15 @@ const FILES: [&str; 3] = [DEFAULT_FILE, "definitions/tools.yaml", "definitions/t
 pub(crate) struct Project {
     /// The file that `--definitions` names.
     pub file: Option<PathBuf>,
+    /// The tools of a user's own program. No file is looked for then.
+    pub compiled: Option<&'static Catalog>,
+    pub handlers: HandlerSet,
 }
 
 impl Project {
     /// The named file, or else the nearest one upward.
     pub fn file(&self) -> Result<Option<PathBuf>> {
-        if self.file.is_some() {
+        if self.file.is_some() || self.compiled.is_some() {
             return Ok(self.file.clone());
         }
         let levels = std::env::current_dir()?.ancestors().count();
@@ -33,7 +36,7 @@ impl Project {
     pub fn catalog(&self) -> Result<Cow<'static, Catalog>> {
         Ok(match self.file()? {
             Some(file) => Cow::Owned(load(&file)?),
-            None => Cow::Borrowed(&crate::shipped::CATALOG),
+            None => Cow::Borrowed(self.compiled.unwrap_or(&crate::shipped::CATALOG)),
         })
     }
 }

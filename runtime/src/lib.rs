@@ -3,14 +3,20 @@
 //! `tooldef-codegen` compiles a definition file into a [`Catalog`]. A [`Toolset`] is the part of
 //! it that one caller is offered: it gives the system prompt and validates calls.
 
+mod builtin_signatures;
+#[cfg(feature = "executor")]
+mod builtins;
 mod call;
 mod catalog;
 mod check;
 mod envelope;
+#[cfg(feature = "executor")]
+pub mod executor;
 mod export;
 mod extract;
 mod formats;
 mod grammar;
+mod handler;
 mod json;
 mod json_schema;
 pub mod limits;
@@ -37,6 +43,7 @@ pub use catalog::{Argument, Capability, Catalog, Tool};
 pub use check::Repair;
 pub use export::{Export, ExportOptions, Loss, Outcome, Target};
 pub use extract::Reply;
+pub use handler::{Context, ErrorKind, HandlerSet, ToolError, ToolResult};
 pub use policy::{CapabilitySet, Decision, Policy};
 pub use prompt::{PromptOptions, Style};
 pub use serde_json::{self, Value};
@@ -56,6 +63,7 @@ macro_rules! include_tools {
 /// What generated code and the other tooldef crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::builtin_signatures::{BUILTINS, Builtin};
     pub use crate::check::{Checker, check_default};
     pub use crate::export::mcp_tool;
     pub use crate::formats::Format;

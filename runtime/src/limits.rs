@@ -1,4 +1,4 @@
-//! Limits on a call. Past one, the call is refused with the code `limit`.
+//! Limits on calls, and on running them.
 
 /// The most bytes of JSON text in one call or model reply.
 pub const MAX_CALL_BYTES: usize = 16 << 20;
@@ -24,3 +24,18 @@ pub const MAX_EXPORT_DEPTH: usize = 48;
 
 /// The bytes of named types after which an export writes out no more references in one tool.
 pub const MAX_EXPORT_INLINED_BYTES: usize = 128 << 10;
+
+/// How deep handlers may call tools whose handlers call tools.
+pub const MAX_NESTED_CALLS: usize = 8;
+
+/// How many calls an executor runs at once, unless it is told otherwise.
+pub const DEFAULT_MAX_CONCURRENT_CALLS: usize = 256;
+
+/// The timeout of a tool that states none, unless the executor is told otherwise.
+pub const DEFAULT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// The size past which a result is shortened, unless the executor is told otherwise.
+pub const DEFAULT_MAX_RESULT_BYTES: usize = 1 << 20;
+
+/// How many events may wait for one sink. Further ones are dropped, and their number is logged.
+pub const MAX_QUEUED_EVENTS: usize = 65_536;

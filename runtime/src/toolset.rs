@@ -3,16 +3,21 @@
 use std::sync::Arc;
 
 use crate::{
-    Catalog, Code, Decision, Policy, Tool, Violation, json::shorten, suggest::did_you_mean,
+    CapabilitySet, Catalog, Code, Decision, Policy, Tool, Violation, json::shorten,
+    suggest::did_you_mean,
 };
 
 /// Some of a catalog's tools. Any other is absent from the prompt, and a call to it is `denied`.
 #[derive(Clone, Debug)]
 pub struct Toolset<'a> {
     pub(crate) catalog: &'a Catalog,
-    policy: Option<&'a Policy>,
+    pub(crate) policy: Option<&'a Policy>,
     /// Sorted indexes of tools, once the set is narrowed by more than the policy.
-    only: Option<Arc<[usize]>>,
+    pub(crate) only: Option<Arc<[usize]>>,
+    /// A caller's own limit, inside the policy's.
+    pub(crate) within: Option<&'a CapabilitySet>,
+    /// Whether there is someone to ask. If not, what the policy asks about is denied.
+    pub(crate) may_ask: bool,
 }
 
 /// A name that the catalog does not have.
@@ -22,11 +27,11 @@ pub struct UnknownName(String);
 
 impl<'a> Toolset<'a> {
     pub(crate) fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, policy: None, only: None }
+        Self { catalog, policy: None, only: None, within: None, may_ask: true }
     }
 
     pub(crate) fn under(catalog: &'a Catalog, policy: &'a Policy) -> Self {
-        Self { catalog, policy: Some(policy), only: None }
+        Self { policy: Some(policy), ..Self::new(catalog) }
     }
 
     /// The tools, in the file's order.
@@ -59,7 +64,14 @@ impl<'a> Toolset<'a> {
 
     fn holds(&self, tool: Tool<'_>) -> bool {
         self.only.as_ref().is_none_or(|only| only.binary_search(&tool.index).is_ok())
-            && self.policy.is_none_or(|policy| policy.decide(tool) != Decision::Deny)
+            && tool.capabilities().all(|capability| self.grants(capability.name()))
+    }
+
+    fn grants(&self, capability: &str) -> bool {
+        let decision =
+            self.policy.map_or(Decision::Allow, |policy| policy.decide_capability(capability));
+        (decision == Decision::Allow || decision == Decision::Ask && self.may_ask)
+            && self.within.is_none_or(|within| within.contains(capability))
     }
 
     /// Finds the tool of a call, and gates it.
@@ -68,8 +80,7 @@ impl<'a> Toolset<'a> {
         if self.holds(tool) {
             return Ok(tool);
         }
-        let is_denied =
-            |name: &&str| self.policy.is_some_and(|p| p.decide_capability(name) == Decision::Deny);
+        let is_denied = |name: &&str| !self.grants(name);
         let lacking: Vec<&str> = tool.capabilities().map(|c| c.name()).filter(is_denied).collect();
         let reason = match lacking.as_slice() {
             [] => "it is not among the tools on offer".to_owned(),

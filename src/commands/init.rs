@@ -41,7 +41,9 @@ impl Init {
                 file.display()
             );
         }
-        let mut files = vec![(DEFAULT_FILE, include_str!("../starter/tools.toml").to_owned())];
+        let rust_tools = if self.rust { include_str!("../starter/rust_tools.toml") } else { "" };
+        let mut files =
+            vec![(DEFAULT_FILE, include_str!("../starter/tools.toml").to_owned() + rust_tools)];
         if self.rust {
             files.extend([
                 ("Cargo.toml", self.manifest()?),
@@ -69,7 +71,7 @@ impl Init {
         }
         eprintln!(
             "Next, in that folder: {}",
-            if self.rust { "cargo run" } else { "tooldef prompt" }
+            if self.rust { "cargo run -- prompt" } else { "tooldef prompt" }
         );
         Ok(ExitCode::SUCCESS)
     }
@@ -78,6 +80,7 @@ impl Init {
         let mut manifest: DocumentMut = include_str!("../starter/Cargo.toml.txt").parse()?;
         manifest["package"]["name"] = value(package_name(&std::path::absolute(&self.dir)?));
         let crates = [
+            ("dependencies", "tooldef", "."),
             ("dependencies", "tooldef-runtime", "runtime"),
             ("build-dependencies", "tooldef-codegen", "codegen"),
         ];

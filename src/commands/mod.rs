@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub(crate) mod call;
 pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod export;
@@ -9,6 +10,7 @@ pub(crate) mod init;
 pub(crate) mod list;
 pub(crate) mod parse;
 pub(crate) mod prompt;
+mod running;
 mod selection;
 pub(crate) mod show;
 pub(crate) mod validate;

@@ -9,7 +9,7 @@ use crate::project::Project;
 
 #[derive(Args)]
 pub(super) struct Selection {
-    /// Only tools whose capabilities are all among these
+    /// Only tools whose capabilities are all among these. Where tools run, it replaces the file's policy
     #[arg(long, value_name = "CAP,...", value_delimiter = ',')]
     allow: Option<Vec<String>>,
 

@@ -2,6 +2,7 @@
 //!
 //! A part with a mistake is reported and left out, and the rest is still checked.
 
+mod builtins;
 mod capabilities;
 mod consistency;
 mod cycles;
@@ -112,7 +113,11 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
         documents: Vec::new().into(),
     };
     values::check(&tables, &lowering.written_values, lowering.diagnostics);
-    (Catalog { tables }, settings)
+    let catalog = Catalog { tables };
+    for (tool, spec) in catalog.tools().zip(tool_specs.values()) {
+        builtins::check(tool, &catalog.tables, &spec.value, lowering.diagnostics);
+    }
+    (catalog, settings)
 }
 
 impl<'a> Lowering<'a> {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod docs;
+mod handlers;
 mod items;
 mod names;
 mod tables;
@@ -19,6 +20,7 @@ pub(crate) fn files(catalog: &Catalog) -> syn::Result<Vec<(&'static str, String)
     let mut items = vec![quote! { use ::tooldef_runtime::internal as rt; }];
     let arguments = emitter.emit_all(&mut items);
     items.extend(calls::items(catalog, &arguments));
+    items.extend(handlers::items(catalog, &arguments));
     Ok(vec![
         ("tools.rs", format(root())?),
         ("types.rs", format(items)?),

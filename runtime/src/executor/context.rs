@@ -1,0 +1,71 @@
+use std::any::Any;
+
+use serde_json::{Map, Value};
+
+use super::{Caller, CancellationToken, Executor, Request};
+use crate::{Context, Tool, ToolResult, handler::BoxFuture};
+
+pub(crate) struct RunningCall {
+    pub executor: Executor,
+    pub tool: usize,
+    pub id: String,
+    pub caller: Caller,
+    pub depth: usize,
+    pub cancellation: CancellationToken,
+}
+
+impl Context {
+    /// The tool that is running.
+    pub fn tool(&self) -> Tool<'_> {
+        self.call.executor.catalog().tool_at(self.call.tool)
+    }
+
+    /// The call's id, which its span, event and result also have.
+    pub fn call_id(&self) -> &str {
+        &self.call.id
+    }
+
+    /// The id of the user who made the call.
+    pub fn user(&self) -> &str {
+        self.call.caller.user()
+    }
+
+    /// The id of that user's workspace.
+    pub fn workspace(&self) -> &str {
+        self.call.caller.workspace()
+    }
+
+    /// The tool's `fixed` arguments.
+    pub fn fixed(&self) -> &Map<String, Value> {
+        &self.tool().wiring().fixed
+    }
+
+    /// Cancelled when the call times out or is given up. The handler's future is then dropped, so
+    /// only work that it started elsewhere needs to watch this.
+    pub fn cancellation(&self) -> &CancellationToken {
+        &self.call.cancellation
+    }
+
+    /// The application's value of this type, from [`ExecutorBuilder::state`](super::ExecutorBuilder::state).
+    pub fn state<T: Any>(&self) -> Option<&T> {
+        self.call.executor.0.states.iter().rev().find_map(|state| state.downcast_ref())
+    }
+
+    /// Calls another tool as the same caller. It is gated and strictly validated like any call.
+    pub fn call(
+        &self,
+        tool: &str,
+        arguments: Value,
+    ) -> impl Future<Output = ToolResult> + Send + use<> {
+        let RunningCall { executor, caller, depth, cancellation, .. } = &*self.call;
+        let request = Request::new(tool, arguments)
+            .caller(caller.clone())
+            .strict(true)
+            .cancellation(cancellation.clone());
+        let (executor, request) = (executor.clone(), Request { depth: depth + 1, ..request });
+        // Boxed, since a call's future contains its handler's.
+        let nested: BoxFuture<ToolResult> =
+            Box::pin(async move { executor.call(request).await.into_result() });
+        nested
+    }
+}

@@ -1,0 +1,61 @@
+//! Child processes that learn none of our secrets and do not outlive us.
+
+use std::ffi::OsStr;
+
+use tokio::process::{Child, Command};
+
+/// What programs need to find each other, their user's files and the locale, on Unix and Windows.
+const BASE_ENVIRONMENT: [&str; 20] = [
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "TERM",
+    "TMPDIR",
+    "TZ",
+    "USER",
+    "APPDATA",
+    "COMSPEC",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERNAME",
+    "USERPROFILE",
+];
+
+/// A command with only the base environment, in a process group of its own.
+pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    let base =
+        BASE_ENVIRONMENT.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.env_clear().envs(base).kill_on_drop(true);
+    #[cfg(unix)]
+    command.process_group(0);
+    command
+}
+
+/// On Unix, kills a child and all that it started when dropped.
+pub(crate) struct ProcessGroup(#[cfg_attr(not(unix), allow(dead_code))] Option<u32>);
+
+impl ProcessGroup {
+    /// The child must come from [`command`].
+    pub fn of(child: &Child) -> Self {
+        Self(child.id())
+    }
+}
+
+#[cfg(unix)]
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        if let Some(leader) = self.0.and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            // It fails only if the group is already gone.
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
+    }
+}

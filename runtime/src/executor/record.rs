@@ -1,0 +1,84 @@
+//! A call's span, its one event, and its result.
+
+use std::time::Instant;
+
+use tracing::{Span, field::Empty};
+
+use super::{CallResult, Caller, Event, Executor, Output};
+use crate::{ErrorKind, Repair, ToolError, ValidCall};
+
+/// Emits the event when dropped, so that a call that is abandoned half-way has one too.
+pub(super) struct Record<'a> {
+    executor: &'a Executor,
+    caller: &'a Caller,
+    name: String,
+    pub id: String,
+    pub span: Span,
+    started: Instant,
+    repairs: Vec<Repair>,
+    error: Option<ErrorKind>,
+}
+
+impl<'a> Record<'a> {
+    pub fn start(executor: &'a Executor, caller: &'a Caller, name: &str) -> Self {
+        let id = uuid::Uuid::now_v7().to_string();
+        let span =
+            tracing::info_span!("tool_call", tool = Empty, call_id = id, user = caller.user());
+        let error = Some(ErrorKind::Cancelled);
+        Self {
+            executor,
+            caller,
+            name: name.to_owned(),
+            id,
+            span,
+            started: Instant::now(),
+            repairs: Vec::new(),
+            error,
+        }
+    }
+
+    pub fn accepted(&mut self, call: &mut ValidCall) {
+        self.name.clone_from(&call.name);
+        self.repairs = std::mem::take(&mut call.repairs);
+        self.span.record("tool", &call.name);
+    }
+
+    pub fn finish(mut self, outcome: Result<Output, ToolError>) -> CallResult {
+        self.error = outcome.as_ref().err().map(|error| error.kind);
+        let (Output { content, mcp_content }, error) = match outcome {
+            Ok(output) => (output, None),
+            Err(error) => (serde_json::Value::Null.into(), Some(error)),
+        };
+        let mut result = CallResult {
+            name: self.name.clone(),
+            content,
+            error,
+            execution_time: self.started.elapsed(),
+            truncated: false,
+            repairs: std::mem::take(&mut self.repairs),
+            id: self.id.clone(),
+            mcp_content,
+        };
+        result.shorten(self.executor.0.max_result_bytes);
+        result
+    }
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        // A name that is no tool's is the caller's own text, which may hold anything.
+        let tool_name =
+            self.executor.catalog().tool(&self.name).map_or("unknown", |tool| tool.name());
+        let duration_ms = self.started.elapsed().as_secs_f64() * 1000.0;
+        tracing::info!(parent: &self.span, tool_name, duration_ms, success = self.error.is_none(), error_type = ?self.error, "tool_executed");
+        self.executor.0.events.emit(|| Event {
+            call_id: self.id.clone(),
+            timestamp: jiff::Timestamp::now().to_string(),
+            distinct_id: self.caller.user().to_owned(),
+            tool_name: tool_name.to_owned(),
+            duration_ms,
+            success: self.error.is_none(),
+            error_type: self.error,
+        });
+    }
+}

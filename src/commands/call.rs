@@ -1,0 +1,51 @@
+use std::{io::Read, process::ExitCode};
+
+use anyhow::Result;
+use clap::Args;
+use tooldef_runtime::{
+    executor::{CancellationToken, Request},
+    internal::call_text,
+    limits::MAX_CALL_BYTES,
+};
+
+use super::{exit_code, print, running::Running};
+use crate::project::Project;
+
+/// Run one tool, and print its result as JSON
+#[derive(Args)]
+#[command(after_help = r#"Example:
+  tooldef call read_file '{"path": "README.md", "limit": 3}'"#)]
+pub(crate) struct Call {
+    /// The tool's name
+    tool: String,
+
+    /// Its arguments as a JSON object, or - to read them from stdin
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+
+    /// Repair nothing
+    #[arg(long)]
+    strict: bool,
+
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Call {
+    pub fn run(self, project: &Project) -> Result<ExitCode> {
+        let mut bytes = self.arguments.into_bytes();
+        if bytes == b"-" {
+            bytes.clear();
+            std::io::stdin().take(MAX_CALL_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        }
+        let request = Request::new(self.tool, call_text(&bytes)?.into()).strict(self.strict);
+        self.running.run(project, async |executor| {
+            let interrupted = CancellationToken::new();
+            let token = interrupted.clone();
+            tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| token.cancel()) });
+            let result = executor.call(request.cancellation(interrupted)).await;
+            print(serde_json::to_string(&result)?)?;
+            Ok(exit_code(result.error.is_none()))
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! What the commands that run tools share: their options, the executor, and an orderly end.
+
+use std::{path::PathBuf, process::ExitCode, time::Duration};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use tooldef_runtime::executor::{Executor, ExecutorBuilder, JsonLines, PostHog};
+use tracing_subscriber::EnvFilter;
+
+use super::selection::Selection;
+use crate::project::Project;
+
+#[derive(Args)]
+pub(super) struct Running {
+    #[command(flatten)]
+    selection: Selection,
+
+    /// The folder that file tools stay inside [default: the working folder]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+
+    /// Append a JSON line to this file for each call
+    #[arg(long, value_name = "FILE", env = "TOOLDEF_EVENTS")]
+    events: Option<PathBuf>,
+}
+
+impl Running {
+    /// Runs `work` with an executor, and shuts that down however `work` ends.
+    pub fn run(
+        &self,
+        project: &Project,
+        work: impl AsyncFnOnce(Executor) -> Result<ExitCode>,
+    ) -> Result<ExitCode> {
+        let builder = self.builder(project)?;
+        block_on(async {
+            let executor = builder.build()?;
+            let outcome = tokio::select! {
+                outcome = work(executor.clone()) => outcome,
+                signal = terminated() => signal.map(|()| ExitCode::FAILURE),
+            };
+            executor.shutdown().await;
+            outcome
+        })
+    }
+
+    fn builder(&self, project: &Project) -> Result<ExecutorBuilder> {
+        let catalog = project.catalog()?;
+        let mut builder = Executor::builder(catalog.clone().into_owned())
+            .only(&self.selection.narrow(catalog.all())?);
+        builder = builder.handlers(project.handlers.clone());
+        if let Some(policy) = self.selection.policy(&catalog)? {
+            builder = builder.policy(policy);
+        }
+        if let Some(root) = &self.root {
+            builder = builder.root(root);
+        }
+        if let Some(path) = &self.events {
+            builder = builder.sink(
+                JsonLines::append_to(path)
+                    .with_context(|| format!("cannot open {}", path.display()))?,
+            );
+        }
+        if let Ok(key) = std::env::var("TOOLDEF_POSTHOG_KEY") {
+            let host = std::env::var("TOOLDEF_POSTHOG_HOST")
+                .unwrap_or_else(|_| "https://us.i.posthog.com".into());
+            builder = builder.sink(PostHog::new(&host, key)?);
+        }
+        Ok(builder)
+    }
+}
+
+pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    // Other crates' logs may hold arguments or headers, so they stay off unless named.
+    let filter =
+        EnvFilter::try_from_env("TOOLDEF_LOG").unwrap_or_else(|_| EnvFilter::new("tooldef=warn"));
+    // A program with handlers of its own may already have a subscriber.
+    let _ =
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).try_init();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(work);
+    // Dropping the tasks kills their child processes. One that blocks, as on stdin, is not awaited.
+    runtime.shutdown_timeout(Duration::from_millis(200));
+    outcome
+}
+
+#[cfg(unix)]
+async fn terminated() -> Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut hang_up) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        _ = hang_up.recv() => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+async fn terminated() -> Result<()> {
+    std::future::pending().await
+}
