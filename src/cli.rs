@@ -34,6 +34,7 @@ enum Command {
     Export(export::Export),
     Import(import::Import),
     Diff(diff::Diff),
+    Serve(serve::Serve),
     Call(call::Call),
 }
 
@@ -52,6 +53,7 @@ impl Command {
             Self::Import(command) => command.run(),
             Self::Call(command) => command.run(project),
             Self::Diff(command) => command.run(),
+            Self::Serve(command) => command.run(project),
         }
     }
 }

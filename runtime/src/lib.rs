@@ -20,6 +20,8 @@ mod handler;
 mod json;
 mod json_schema;
 pub mod limits;
+#[cfg(feature = "mcp-server")]
+pub mod mcp_server;
 mod notation;
 #[cfg(feature = "ollama")]
 pub mod ollama;

@@ -12,6 +12,7 @@ pub(crate) mod parse;
 pub(crate) mod prompt;
 mod running;
 mod selection;
+pub(crate) mod serve;
 pub(crate) mod show;
 pub(crate) mod validate;
 

@@ -43,7 +43,7 @@ impl Running {
         })
     }
 
-    fn builder(&self, project: &Project) -> Result<ExecutorBuilder> {
+    pub fn builder(&self, project: &Project) -> Result<ExecutorBuilder> {
         let catalog = project.catalog()?;
         let mut builder = Executor::builder(catalog.clone().into_owned())
             .only(&self.selection.narrow(catalog.all())?);
@@ -84,7 +84,7 @@ pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 #[cfg(unix)]
-async fn terminated() -> Result<()> {
+pub(super) async fn terminated() -> Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut hang_up) =
         (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
@@ -95,6 +95,6 @@ async fn terminated() -> Result<()> {
 }
 
 #[cfg(not(unix))]
-async fn terminated() -> Result<()> {
+pub(super) async fn terminated() -> Result<()> {
     std::future::pending().await
 }

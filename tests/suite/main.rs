@@ -11,6 +11,7 @@ mod generated_rust;
 mod grammar;
 mod import_command;
 mod import_corpus;
+mod mcp_server;
 mod ollama_client;
 mod ollama_example;
 mod ollama_live;

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod bfcl;
+pub mod http_server;
 pub mod random;
 pub mod random_definitions;
 pub mod scratch_crate;

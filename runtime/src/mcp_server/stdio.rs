@@ -1,0 +1,169 @@
+//! The stdio transport. Unlike `rmcp`'s, it answers every malformed line, and at the end of the
+//! input it waits for calls in flight however long they take.
+
+use std::{
+    collections::HashSet,
+    io::{self, BufRead, Read, Write},
+    sync::Arc,
+};
+
+use rmcp::{
+    ErrorData, RoleServer, ServiceExt,
+    model::{
+        ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    },
+    service::ServerInitializeError,
+    transport::Transport,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, watch};
+
+use super::handler::Handler;
+use crate::limits::MAX_CALL_BYTES;
+
+pub(super) async fn serve(handler: Arc<Handler>) -> io::Result<()> {
+    let (sender, messages) = mpsc::channel(1);
+    // Not a task: a runtime cannot shut down while one of its own threads waits for stdin.
+    let reader = std::thread::Builder::new().spawn(move || read_messages(&sender))?;
+    match handler.serve(Stdio { messages, unanswered: watch::Sender::default() }).await {
+        Ok(service) => drop(service.waiting().await?),
+        Err(ServerInitializeError::ConnectionClosed(_)) => {}
+        Err(error) => return Err(io::Error::other(error)),
+    }
+    let outcome = tokio::task::spawn_blocking(|| reader.join()).await?;
+    outcome.unwrap_or_else(|_| Err(io::Error::other("the thread that reads stdin panicked")))
+}
+
+fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
+    let mut input = io::stdin().lock();
+    loop {
+        let mut line = Vec::new();
+        if input.by_ref().take(MAX_CALL_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+        let decoded = if line.len() > MAX_CALL_BYTES && !line.ends_with(b"\n") {
+            input.skip_until(b'\n')?;
+            let message = format!("A message holds at most {} MiB.", MAX_CALL_BYTES >> 20);
+            Line::refused(None, ErrorData::invalid_request(message, None))
+        } else {
+            Line::decode(&line)
+        };
+        match decoded {
+            Line::Message(message) => {
+                if sender.blocking_send(*message).is_err() {
+                    return Ok(());
+                }
+            }
+            Line::Refused(answer) => write_line(&answer)?,
+            Line::Ignored => {}
+        }
+    }
+}
+
+enum Line {
+    Message(Box<ClientJsonRpcMessage>),
+    Refused(Value),
+    Ignored,
+}
+
+impl Line {
+    fn decode(line: &[u8]) -> Self {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        if line.is_empty() {
+            return Self::Ignored;
+        }
+        let value: Value = match serde_json::from_slice(line) {
+            Ok(value) => value,
+            Err(error) => {
+                let message = format!("The line is not JSON: {error}.");
+                return Self::refused(None, ErrorData::parse_error(message, None));
+            }
+        };
+        let id = value.get("id");
+        let has_method = value.get("method").is_some_and(Value::is_string);
+        let is_response = !has_method && value.get("result").or(value.get("error")).is_some();
+        match (ClientJsonRpcMessage::deserialize(&value), id) {
+            (Ok(message @ JsonRpcMessage::Request(_)), _)
+            | (Ok(message @ JsonRpcMessage::Notification(_)), None) => {
+                Self::Message(message.into())
+            }
+            // Neither a notification nor a response is ever answered, and we await no response.
+            _ if is_response || (has_method && id.is_none()) => Self::Ignored,
+            _ => {
+                let message = "Send one JSON-RPC 2.0 request a line: an object with `jsonrpc`, a \
+                               string or integer `id`, `method`, and an object as `params`.";
+                let id = id.filter(|id| id.is_string() || id.is_number());
+                Self::refused(id, ErrorData::invalid_request(message, None))
+            }
+        }
+    }
+
+    fn refused(id: Option<&Value>, error: ErrorData) -> Self {
+        Self::Refused(json!({"jsonrpc": "2.0", "id": id, "error": error}))
+    }
+}
+
+fn write_line(message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    let mut output = io::stdout().lock();
+    output.write_all(&line)?;
+    output.flush()
+}
+
+struct Stdio {
+    messages: mpsc::Receiver<ClientJsonRpcMessage>,
+    unanswered: watch::Sender<HashSet<RequestId>>,
+}
+
+fn settle(unanswered: &watch::Sender<HashSet<RequestId>>, id: Option<&RequestId>) {
+    unanswered.send_if_modified(|ids| id.is_some_and(|id| ids.remove(id)));
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let unanswered = self.unanswered.clone();
+        let write = move || {
+            let written = write_line(&message);
+            match &message {
+                JsonRpcMessage::Response(response) => settle(&unanswered, Some(&response.id)),
+                JsonRpcMessage::Error(error) => settle(&unanswered, error.id.as_ref()),
+                _ => {}
+            }
+            written
+        };
+        async { tokio::task::spawn_blocking(write).await? }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        let Some(message) = self.messages.recv().await else {
+            // This cannot fail while `self` holds the sender.
+            let _ = self.unanswered.subscribe().wait_for(HashSet::is_empty).await;
+            return None;
+        };
+        match &message {
+            JsonRpcMessage::Request(request) => {
+                self.unanswered.send_if_modified(|ids| ids.insert(request.id.clone()));
+            }
+            JsonRpcMessage::Notification(message) => {
+                // A cancelled request gets no answer.
+                if let ClientNotification::CancelledNotification(cancelled) = &message.notification
+                {
+                    settle(&self.unanswered, cancelled.params.request_id.as_ref());
+                }
+            }
+            _ => {}
+        }
+        Some(message)
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! Starts `tooldef serve --http`, or a router in this process, and posts to it.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpStream,
+    process::{Child, Command, ExitStatus, Stdio},
+};
+
+use serde_json::Value;
+use tokio::runtime::Runtime;
+
+use super::Folder;
+
+pub struct Server {
+    pub address: String,
+    child: Option<Child>,
+    runtime: Option<Runtime>,
+}
+
+impl Server {
+    pub fn start(folder: &Folder, options: &[&str]) -> Self {
+        let mut command = folder.command(&["serve", "--http", "127.0.0.1:0"]);
+        let mut child = command.args(options).stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let address = lines
+            .by_ref()
+            .inspect(|line| eprintln!("{line}"))
+            .find_map(|line| line.strip_prefix("Listening on http://").map(str::to_owned));
+        std::thread::spawn(move || lines.for_each(|line| eprintln!("{line}")));
+        Self { address: address.expect("the server listens"), child: Some(child), runtime: None }
+    }
+
+    /// `router` is called inside the runtime that serves it.
+    pub fn mount(router: impl FnOnce() -> axum::Router) -> Self {
+        let runtime = Runtime::new().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let router = runtime.block_on(async { router() });
+        runtime.spawn(async { axum::serve(listener, router).await });
+        Self { address, child: None, runtime: Some(runtime) }
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.address)
+    }
+
+    /// Sends a request and leaves its answer unread. `headers` replace the usual ones.
+    pub fn send(&self, path: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
+        let length = body.len().to_string();
+        let usual = [
+            ("Host", self.address.as_str()),
+            ("Accept", "application/json, text/event-stream"),
+            ("Content-Type", "application/json"),
+            ("Content-Length", &length),
+            ("Connection", "close"),
+        ];
+        let kept = usual.iter().filter(|(name, _)| headers.iter().all(|(own, _)| own != name));
+        let head: String =
+            kept.chain(headers).map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        // A server may refuse a request before it has read all of it.
+        let _ = stream.write_all(format!("POST {path} HTTP/1.1\r\n{head}\r\n{body}").as_bytes());
+        stream
+    }
+
+    pub fn post(&self, path: &str, headers: &[(&str, &str)], body: &str) -> Response {
+        Response::read(self.send(path, headers, body))
+    }
+
+    pub fn signal(&self, name: &str) {
+        let id = self.child.as_ref().unwrap().id();
+        let status = Command::new("sh").args(["-c", &format!("kill -{name} {id}")]).status();
+        assert!(status.unwrap().success());
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        self.child.as_mut().unwrap().wait().unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Some(child) = &mut self.child {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Response {
+    pub status: u16,
+    pub head: String,
+    pub body: String,
+}
+
+impl Response {
+    pub fn read(mut stream: TcpStream) -> Self {
+        let mut bytes = Vec::new();
+        let _ = stream.read_to_end(&mut bytes);
+        let text = String::from_utf8(bytes).unwrap();
+        let (head, body) = text.split_once("\r\n\r\n").expect("an HTTP response");
+        Self { status: head[9..12].parse().unwrap(), head: head.to_lowercase(), body: body.into() }
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+}
