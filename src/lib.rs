@@ -18,6 +18,8 @@ pub mod shipped {
 mod docs {
     #[doc = include_str!("../docs/rust.md")]
     mod rust {}
+    #[doc = include_str!("../docs/running.md")]
+    mod running {}
     #[doc = include_str!("../docs/replies.md")]
     mod replies {}
 }

@@ -12,7 +12,8 @@ use crate::{
 
 pub(crate) struct File {
     pub path: PathBuf,
-    pub spec: FileSpec,
+    /// Boxed, so that a long chain of includes takes little stack.
+    pub spec: Box<FileSpec>,
 }
 
 impl File {
@@ -87,14 +88,14 @@ impl Loader<'_> {
         path: &Path,
         text: Option<&str>,
         included_at: Option<Span>,
-    ) -> Option<FileSpec> {
+    ) -> Option<Box<FileSpec>> {
         self.inputs.push(path.to_owned());
         let text = text.map_or_else(|| source::read(path), |text| Ok(text.to_owned()));
         let text = text.map_err(|title| self.diagnostics.error(included_at, title)).ok()?;
         let file = self.diagnostics.add_source(path.display().to_string(), &text);
         let root = syntax::parse(path, file, included_at, self.diagnostics)?;
         self.check_version(&root)?;
-        FileSpec::decode(&root, self.diagnostics)
+        FileSpec::decode(&root, self.diagnostics).map(Box::new)
     }
 
     /// Comes before all else, since a newer file's keys are not mistakes.

@@ -48,5 +48,6 @@ tools:
   clock:
     description: Tell the time
     builtin: current_time
+    capabilities: [access_time]
     timeout: 2
     schema: {maxProperties: 0}

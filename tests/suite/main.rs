@@ -1,10 +1,12 @@
 //! The integration tests, in one binary so that they are linked once.
 
 mod agreement;
+mod builtins;
 mod commands;
 mod diagnostics;
 mod diff;
 mod docs;
+mod executor;
 mod exports;
 mod extraction;
 mod generated_rust;

@@ -256,7 +256,7 @@ fn a_standalone_template_is_the_head_and_may_include_others() {
     let files =
         [("sub/p.j2", "\u{feff}Hello\r\n{% include 'more.j2' %}"), ("sub/more.j2", "{{ style }}")];
     let prompt = with_template(&files).unwrap();
-    assert!(prompt.starts_with("Hello\ncompact\n\n# Keep {{ 1 + 1 }} {% raw\nt("), "{prompt}");
+    assert!(prompt.starts_with("Hello\ncompact\n\n## t()\nKeep {{ 1 + 1 }} {% raw\n"), "{prompt}");
 }
 
 #[test]

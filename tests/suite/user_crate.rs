@@ -40,7 +40,7 @@ fn main() {
         "not_granted": validate(r#"{"sides": 6}"#, &denying),
         "capability": tools::CATALOG.capability("use_dice").map(|found| found.description()),
         "holders": holders.map(|tool| tool.name()).collect::<Vec<_>>(),
-        "in_prompt": tools::CATALOG.all().prompt().contains("roll_dice("),
+        "in_prompt": tools::CATALOG.all().prompt().contains("roll_dice"),
         "in_denying_prompt": tools::CATALOG.granted(&denying).prompt().contains("roll_dice"),
     });
     println!("{report}");
@@ -62,7 +62,7 @@ struct Build {
 }
 
 fn build_and_run(project: &ScratchCrate) -> Build {
-    let run = project.cargo(&["run", "--verbose"]);
+    let run = project.cargo(&["run", "--verbose", "--", "prompt"]);
     assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
     Build {
         ran_build_script: run.stderr.contains("build-script-build`"),
@@ -74,7 +74,7 @@ fn build_and_run(project: &ScratchCrate) -> Build {
 #[test]
 fn an_added_tool_reaches_every_output() {
     let project = initialised("user-adds-a-tool");
-    assert!(build_and_run(&project).printed.contains("read_file("));
+    assert!(build_and_run(&project).printed.contains("## read_file"));
     project.write("src/main.rs", PROBE);
     let probe = || serde_json::from_str::<Value>(&build_and_run(&project).printed).unwrap();
     let before = json!({
@@ -116,6 +116,8 @@ fn the_build_script_reruns_for_its_inputs_and_nothing_else() {
     let root =
         "version = 1\ninclude = ['more/wave.yaml']\nprompt.template = '../templates/mine.j2'\n";
     project.write(DEFINITIONS, root);
+    // Implementing `Handlers` is optional.
+    project.write("src/main.rs", "mod tools { tooldef_runtime::include_tools!(); }\nfn main() { println!(\"{}\", tools::CATALOG.all().prompt()); }\n");
     project.write("definitions/more/wave.yaml", &include("Wave once"));
     project.write("templates/mine.j2", &template("First intro"));
     let first = build_and_run(&project).printed;
@@ -157,5 +159,18 @@ fn a_mistake_reads_the_same_through_cargo_build() {
     assert!(unindented(&built.stderr).contains(&unindented(&diagnostic)), "{}", built.stderr);
 
     project.write(DEFINITIONS, &project.read(DEFINITIONS).replace("integr", "integer"));
-    assert!(build_and_run(&project).printed.contains("roll_dice("));
+    project.write("src/main.rs", PROBE);
+    assert!(build_and_run(&project).printed.contains("Roll some dice"));
+}
+
+#[test]
+fn a_tool_with_no_method_is_a_compile_error_that_names_it() {
+    let project = initialised("user-forgets-a-handler");
+    project.append(DEFINITIONS, NEW_TOOL);
+    let checked = project.try_cargo(&["build"]);
+    assert!(
+        !checked.success && checked.stderr.contains("missing: `roll_dice`"),
+        "{}",
+        checked.stderr
+    );
 }
