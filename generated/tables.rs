@@ -15,6 +15,7 @@ pub static CATALOG: Catalog = Catalog {
         raw_schemas: Borrowed(&RAW_SCHEMAS),
         wiring: Borrowed(&WIRING),
         style: Style::Compact,
+        intro: Borrowed("You are a careful assistant."),
         documents: Borrowed(&DOCUMENTS),
     },
 };

@@ -36,6 +36,7 @@ enum Command {
     Diff(diff::Diff),
     Serve(serve::Serve),
     Call(call::Call),
+    Chat(chat::Chat),
 }
 
 impl Command {
@@ -52,6 +53,7 @@ impl Command {
             Self::Export(command) => command.run(project),
             Self::Import(command) => command.run(),
             Self::Call(command) => command.run(project),
+            Self::Chat(command) => command.run(project),
             Self::Diff(command) => command.run(),
             Self::Serve(command) => command.run(project),
         }

@@ -3,6 +3,8 @@
 //! `tooldef-codegen` compiles a definition file into a [`Catalog`]. A [`Toolset`] is the part of
 //! it that one caller is offered: it gives the system prompt and validates calls.
 
+#[cfg(feature = "agent")]
+pub mod agent;
 mod builtin_signatures;
 #[cfg(feature = "executor")]
 mod builtins;

@@ -33,6 +33,8 @@ pub struct Tables {
     pub raw_schemas: List<Lazy<RawSchema>>,
     pub wiring: List<Lazy<Wiring>>,
     pub style: Style,
+    /// `prompt.intro`, for a model that is given its tools natively.
+    pub intro: Text,
     /// In the order of [`DocumentKind::ALL`].
     pub documents: List<Document>,
 }

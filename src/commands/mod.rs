@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub(crate) mod call;
+pub(crate) mod chat;
 pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod export;

@@ -1,5 +1,7 @@
 //! The integration tests, in one binary so that they are linked once.
 
+mod agent;
+mod agent_live;
 mod agreement;
 mod builtins;
 mod commands;

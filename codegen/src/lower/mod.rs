@@ -110,6 +110,7 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
         raw_schemas: lowering.raw_schemas.into(),
         wiring: serde_json::to_string(&wiring).into_iter().map(Lazy::owned).collect(),
         style: prompt.and_then(|(_, spec)| given(&spec.style)).copied().unwrap_or_default(),
+        intro: settings.intro.clone().into(),
         documents: Vec::new().into(),
     };
     values::check(&tables, &lowering.written_values, lowering.diagnostics);

@@ -10,6 +10,7 @@ use super::index;
 
 pub(super) fn items(tables: &Tables) -> Vec<TokenStream> {
     let (style, tools_by_name) = (tables.style.emit(), tables.tools_by_name.emit());
+    let intro = &*tables.intro;
     vec![
         quote! { use ::tooldef_runtime::{internal::*, *}; },
         quote! {
@@ -26,6 +27,7 @@ pub(super) fn items(tables: &Tables) -> Vec<TokenStream> {
                     raw_schemas: Borrowed(&RAW_SCHEMAS),
                     wiring: Borrowed(&WIRING),
                     style: #style,
+                    intro: Borrowed(#intro),
                     documents: Borrowed(&DOCUMENTS),
                 },
             };

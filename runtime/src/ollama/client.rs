@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::Response;
+use reqwest::{RequestBuilder, Response};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -136,15 +136,28 @@ impl Client {
         shown.map(ModelInfo::from).map_err(|_| self.not_ollama(200, &body))
     }
 
-    /// Sends a request, and turns any status but success into an error.
+    /// The names of the models that run on the server itself, the newest first.
+    pub async fn local_models(&self) -> Result<Vec<String>, Error> {
+        let response = self.send(self.http.get(self.host.endpoint("tags")), "").await?;
+        let body = self.read_whole(response).await?;
+        let tags = serde_json::from_slice::<Value>(trim(&body)).unwrap_or_default();
+        let models = tags.get("models").ok_or_else(|| self.not_ollama(200, &body))?;
+        let local = models.as_array().into_iter().flatten().filter(|m| m["remote_host"].is_null());
+        Ok(local.filter_map(|model| model["name"].as_str()).map(str::to_owned).collect())
+    }
+
     async fn post(
         &self,
         name: &str,
         model: &str,
         body: &impl Serialize,
     ) -> Result<Response, Error> {
-        let response =
-            self.wait(self.http.post(self.host.endpoint(name)).json(body).send()).await?;
+        self.send(self.http.post(self.host.endpoint(name)).json(body), model).await
+    }
+
+    /// Sends a request, and turns any status but success into an error.
+    async fn send(&self, request: RequestBuilder, model: &str) -> Result<Response, Error> {
+        let response = self.wait(request.send()).await?;
         if response.status().is_success() {
             return Ok(response);
         }

@@ -1,0 +1,120 @@
+//! What an agent reports: as it works, and when it cannot go on.
+
+use std::fmt;
+
+use crate::{ValidCall, executor::CallResult, ollama};
+
+/// Something that happens on the way to an answer. Its text is the model's or a tool's, unescaped.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// More of what the model says to the user.
+    Text(&'a str),
+    /// More of the model's reasoning.
+    Thinking(&'a str),
+    /// A valid call goes to the executor.
+    #[non_exhaustive]
+    Call {
+        /// The call.
+        call: &'a ValidCall,
+        /// The model's reason, if the definitions ask for one and it gave one.
+        explanation: Option<&'a str>,
+    },
+    /// A call has ended, or was refused.
+    Result(&'a CallResult),
+    /// The agent has left something out, or asks again.
+    Notice(&'a Notice),
+}
+
+/// A departure from the plain course. Its `Display` is a sentence for the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// The model sees only the start of long tool results.
+    ResultsShortened,
+    /// The prompt has only the first line of each tool's description.
+    BriefPrompt,
+    /// The model is offered only the tools that best match the message.
+    FewerTools {
+        /// How many it is offered.
+        offered: usize,
+        /// How many the caller may use.
+        granted: usize,
+    },
+    /// The model no longer sees this many of the user's oldest messages, nor what followed them.
+    MessagesDropped(usize),
+    /// A native reply was empty, and the model is asked again under the grammar.
+    EmptyReply,
+    /// A native call held a number that Ollama may have rounded, and is asked for again.
+    RoundedNumber,
+    /// The answer ends at the limit on tokens.
+    AnswerCutShort,
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const FIT: &str = "to fit the context";
+        match self {
+            Self::ResultsShortened => write!(f, "long tool results are shortened {FIT}"),
+            Self::BriefPrompt => write!(f, "the tools' descriptions are shortened {FIT}"),
+            Self::FewerTools { offered, granted } => {
+                write!(f, "only the best {offered} of {granted} tools are offered {FIT}")
+            }
+            Self::MessagesDropped(1) => write!(f, "the oldest message is left out {FIT}"),
+            Self::MessagesDropped(count) => {
+                write!(f, "the oldest {count} messages are left out {FIT}")
+            }
+            Self::EmptyReply => f.write_str("the reply was empty; asking again under the grammar"),
+            Self::RoundedNumber => {
+                f.write_str("Ollama may have rounded a number; asking again under the grammar")
+            }
+            Self::AnswerCutShort => f.write_str("the answer was cut short by the limit on tokens"),
+        }
+    }
+}
+
+/// Why there is no answer. The conversation can go on after any of these.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Ollama failed.
+    #[error(transparent)]
+    Ollama(#[from] ollama::Error),
+    /// No model was named, and none is installed.
+    #[error("Ollama has no local model that can chat. Get one, as with `ollama pull llama3.2`")]
+    NoModel,
+    /// The message is too long even with all else cut down.
+    #[error(
+        "the message does not fit: with one tool and no history it takes about {needed} tokens, \
+         and a context of {context} leaves room for {room}. Shorten it, or use a larger context"
+    )]
+    #[non_exhaustive]
+    DoesNotFit {
+        /// The estimated tokens of the smallest request.
+        needed: usize,
+        /// The tokens that a request may take, the rest being for the reply.
+        room: usize,
+        /// The largest context allowed.
+        context: usize,
+    },
+    /// The reply ran out of tokens, and was not plainly an answer.
+    #[error(
+        "the model's reply was cut off by the limit on tokens, so no call in it was run. \
+         Allow more tokens, or a larger context"
+    )]
+    CutShort,
+    /// The model gave neither a call nor any text.
+    #[error("the model's reply was empty. Try other wording, or another model")]
+    EmptyReply,
+    /// The model took this many steps without answering.
+    #[error(
+        "the model gave no answer within the turn limit of {0}. Allow more turns, or ask for less"
+    )]
+    TurnLimit(usize),
+    /// The model began a third pass through the same calls, which gave the same results twice.
+    #[error(
+        "stopped, since the model keeps repeating its call to `{0}` with the same result. \
+         Try other wording, or another model"
+    )]
+    Repeating(String),
+}

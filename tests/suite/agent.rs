@@ -1,0 +1,267 @@
+//! `chat` and the agent behind it, against a scripted Ollama. Real models are in `agent_live`.
+
+use std::{future::pending, sync::Arc};
+
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tooldef_runtime::{
+    HandlerSet,
+    agent::{Agent, Conversation},
+    executor::Executor,
+    ollama::Client,
+};
+
+use crate::support::{
+    Folder, Run, catalog,
+    scripted_ollama::{Reply, ScriptedOllama},
+};
+
+const TOOLS: &str = r#"
+version = 1
+prompt = { intro = "Be exact.", explanation = true }
+policy = { allow = ["read_files"], ask = ["edit_files"] }
+[tools.read]
+description = "Read a file"
+builtin = "read_file"
+capabilities = ["read_files"]
+args.path = { type = "string" }
+args.limit = { type = "integer", required = false }
+[tools.write]
+description = "Write a file"
+builtin = "write_file"
+capabilities = ["edit_files"]
+args.path = { type = "string" }
+args.content = { type = "string" }
+"#;
+const READ: &str = r#"{"name": "read", "arguments": {"path": "note"}}"#;
+const DONE: &str = r#"{"answer": "Done."}"#;
+
+struct Chat {
+    run: Run,
+    /// The bodies sent to `/api/chat`.
+    asked: Vec<Value>,
+    folder: Folder,
+}
+
+fn chat(arguments: &[&str], replies: impl IntoIterator<Item = Reply>) -> Chat {
+    session(TOOLS, &[&["--model", "m", "Go"], arguments].concat(), "", replies)
+}
+
+fn session(
+    tools: &str,
+    arguments: &[&str],
+    stdin: &str,
+    replies: impl IntoIterator<Item = Reply>,
+) -> Chat {
+    let folder = Folder::project(tools);
+    folder.write("note", "plum \u{1b}[2J");
+    folder.write("long", "many words ".repeat(5000));
+    let server = ScriptedOllama::start(replies);
+    let mut command = folder.command(&[&["chat"], arguments].concat());
+    command.env("OLLAMA_HOST", server.host()).env_remove("TOOLDEF_MODEL");
+    let run = Run::of(&mut command, stdin.as_bytes());
+    let asked = server.requests().into_iter().filter(|request| request.path == "/api/chat");
+    Chat { run, asked: asked.map(|request| request.body).collect(), folder }
+}
+
+impl Chat {
+    #[track_caller]
+    fn ended(&self, code: i32, stdout: &str, in_stderr: &str) {
+        assert_eq!((self.run.code, &*self.run.stdout), (code, stdout), "{}", self.run.stderr);
+        assert!(self.run.stderr.contains(in_stderr), "{}", self.run.stderr);
+    }
+
+    fn last_message(&self, request: usize) -> &str {
+        let messages = self.asked[request]["messages"].as_array().unwrap();
+        messages.last().unwrap()["content"].as_str().unwrap()
+    }
+
+    fn format(&self, request: usize) -> String {
+        self.asked[request]["format"].to_string()
+    }
+}
+
+fn native() -> Reply {
+    Reply::show(&["completion", "tools"], 16384)
+}
+
+fn plain() -> Reply {
+    Reply::show(&["completion"], 16384)
+}
+
+fn read(path: &str) -> Reply {
+    Reply::tool_calls([("read", json!({ "path": path }))])
+}
+
+fn out_of_tokens(text: &str) -> Reply {
+    Reply::lines([Reply::text_line(text), json!({ "done": true, "done_reason": "length" })])
+}
+
+#[test]
+fn a_native_call_is_run_and_fed_back_with_no_control_characters_shown() {
+    let call = Reply::tool_calls([("read", json!({ "path": "note", "explanation": "I look." }))]);
+    let chat = chat(&["--temperature", "0.5"], [native(), call, Reply::text("A plum.\u{7}")]);
+    chat.ended(0, "A plum.\\u{7}\n", "# I look.\n<- read: plum \\u{1b}[2J");
+    assert_eq!(chat.asked[0]["options"], json!({ "temperature": 0.5, "num_ctx": 4096 }));
+    assert_eq!(chat.asked[0]["messages"][0]["content"], "Be exact.");
+    assert_eq!(chat.asked[0]["tools"][0]["function"]["name"], "read");
+    assert_eq!(chat.asked[1]["messages"][3]["tool_call_id"], "call_0");
+    assert_eq!(chat.last_message(1), "plum \u{1b}[2J");
+}
+
+#[test]
+fn prompt_mode_shows_the_answer_without_its_json() {
+    for (arguments, show) in [(&[][..], plain()), (&["--mode", "prompt"], native())] {
+        let chat =
+            chat(arguments, [show, Reply::text(READ), Reply::text(r#"{"answer": "A \"b\""}"#)]);
+        chat.ended(0, "A \"b\"\n", "-> read");
+        assert!(chat.asked[0]["tools"].is_null() && chat.format(0).contains("answer"));
+        assert!(chat.last_message(1).contains("plum"));
+    }
+}
+
+#[test]
+fn a_call_left_in_the_text_is_run() {
+    let call = Reply::text(&format!("I look. <tool_call>{READ}</tool_call>"));
+    chat(&[], [native(), call, Reply::text("Done.")]).ended(0, "I look.\nDone.\n", "<- read: plum");
+}
+
+#[test]
+fn a_swallowed_or_rounded_call_is_asked_for_again_under_the_grammar() {
+    let rounded = json!({ "path": "long", "limit": 9_007_199_254_740_992_u64 });
+    for first in [Reply::text(""), Reply::tool_calls([("read", rounded)])] {
+        let chat = chat(&[], [native(), first, Reply::text(READ), Reply::text("Done.")]);
+        chat.ended(0, "Done.\n", "asking again under the grammar\n-> read {\"path\":\"note\"}");
+        assert!(chat.format(1).contains("answer") && chat.asked[2]["format"].is_null());
+    }
+    chat(&[], [native(), Reply::text(""), Reply::text("")]).ended(
+        1,
+        "",
+        "error: the model's reply was empty",
+    );
+}
+
+#[test]
+fn a_refused_call_is_retried_under_the_calls_only_grammar() {
+    let wrong = Reply::tool_calls([("read", json!({}))]);
+    let chat = chat(&[], [native(), wrong, Reply::text(READ), Reply::text("Done.")]);
+    chat.ended(0, "Done.\n", "<- read failed");
+    assert!(chat.format(1).contains("path") && !chat.format(1).contains("answer"));
+    assert!(chat.last_message(1).contains("`path`"));
+    assert!(chat.last_message(2).contains("plum"));
+}
+
+#[test]
+fn a_denied_tool_never_runs() {
+    let write = || Reply::tool_calls([("write", json!({ "path": "new", "content": "x" }))]);
+    for (arguments, runs) in
+        [(&[][..], false), (&["--allow", "read_files"], false), (&["--allow", "edit_files"], true)]
+    {
+        let chat = chat(arguments, [native(), write(), Reply::text("Done.")]);
+        chat.ended(0, "Done.\n", "<- write");
+        assert_eq!(chat.folder.path().join("new").exists(), runs);
+        assert_eq!(chat.asked[0]["tools"].to_string().contains("Write a file"), runs);
+        assert!(chat.asked[1]["format"].is_null(), "no other call is forced");
+    }
+}
+
+#[test]
+fn a_reply_that_is_cut_off_runs_nothing() {
+    let repeating = Reply::lines([Reply::text_line(READ)]);
+    for reply in [out_of_tokens(&READ[..READ.len() - 1]), out_of_tokens(READ), repeating] {
+        let chat = chat(&[], [plain(), reply]);
+        chat.ended(1, "", "cut off");
+        assert!(!chat.run.stderr.contains("->"));
+    }
+    chat(&[], [plain(), out_of_tokens(r#"{"answer": "It is"#)]).ended(0, "It is\n", "cut short");
+}
+
+#[test]
+fn loops_end() {
+    let limited = chat(&["--max-turns", "2"], [native(), read("a"), read("b"), read("c")]);
+    limited.ended(1, "", "turn limit of 2");
+    assert_eq!(limited.asked.len(), 2);
+    for paths in [&["a", "a", "a"][..], &["a", "b", "a", "b", "a"]] {
+        let replies = [native()].into_iter().chain(paths.iter().map(|path| read(path)));
+        chat(&[], replies).ended(1, "", "keeps repeating");
+    }
+    let progress = ["a", "b", "a", "c", "a"].map(read);
+    chat(&[], [native()].into_iter().chain(progress).chain([Reply::text("Done.")]))
+        .ended(0, "Done.\n", "");
+}
+
+#[test]
+fn the_context_grows_on_overflow_and_never_shrinks() {
+    let overflow = Reply::error(400, "the input length exceeds the context length");
+    let chat = chat(&[], [native(), overflow, read("note"), Reply::text("Done.")]);
+    chat.ended(0, "Done.\n", "");
+    let sizes: Vec<_> = chat.asked.iter().map(|body| &body["options"]["num_ctx"]).collect();
+    assert_eq!(sizes, [4096, 8192, 8192]);
+    assert!(chat.asked.iter().all(|body| body["truncate"] == false));
+}
+
+#[test]
+fn whatever_is_left_out_to_fit_is_announced() {
+    let long = chat(&["--context", "2000"], [native(), read("long"), Reply::text("Done.")]);
+    long.ended(0, "Done.\n", "results are shortened");
+    assert!(long.last_message(1).ends_with("of 55000 bytes]") && long.last_message(1).len() < 4000);
+
+    let small = ["--model", "m", "--context", "1000"];
+    let tool = |n| format!("[tools.tool{n}]\ndescription = \"Handles topic{n} of the stock\"\n");
+    let many = format!("version = 1\n{}", (0..300).map(tool).collect::<String>());
+    let narrowed = session(&many, &small, "Use tool271", [plain(), Reply::text(DONE)]);
+    narrowed.ended(0, "Done.\n", "of 300 tools");
+    assert!(narrowed.format(0).contains("tool271") && !narrowed.format(0).contains("tool299"));
+
+    let lines =
+        format!("{}\n{}\n{}\n", "one ".repeat(400), "the ".repeat(400), "six ".repeat(2000));
+    let history = session(TOOLS, &small, &lines, [plain(), Reply::text(DONE), Reply::text(DONE)]);
+    history.ended(1, "Done.\nDone.\n", "the oldest message is left out");
+    assert!(history.run.stderr.contains("does not fit") && history.asked.len() == 2);
+    assert!(!history.asked[1].to_string().contains("one one"));
+}
+
+#[test]
+fn a_session_keeps_its_history_and_outlives_a_failure() {
+    let replies = [native(), Reply::text("Hi."), Reply::error(500, "broken"), Reply::text("Bye.")];
+    let chat = session(TOOLS, &["--model", "m"], "\u{feff}a\r\n\r\nb\nc", replies);
+    chat.ended(1, "Hi.\nBye.\n", "broken");
+    let said = chat.asked[2]["messages"].as_array().unwrap().iter().map(|m| &m["content"]);
+    assert_eq!(said.collect::<Vec<_>>(), ["Be exact.", "a", "Hi.", "b", "c"]);
+}
+
+#[test]
+fn with_no_model_named_an_installed_one_is_chosen() {
+    let models =
+        json!([{ "name": "far", "remote_host": "x" }, { "name": "embed" }, { "name": "b" }]);
+    let tags = |models| Reply::lines([json!({ "models": models })]);
+    let replies = [tags(models), Reply::show(&["embedding"], 512), plain(), Reply::text(DONE)];
+    session(TOOLS, &["Go"], "", replies).ended(0, "Done.\n", "using `b`");
+    session(TOOLS, &["Go"], "", [tags(json!([]))]).ended(1, "", "ollama pull");
+}
+
+#[tokio::test]
+async fn a_conversation_goes_on_after_a_cancelled_call() {
+    let calls = Reply::tool_calls([("wait", json!({})), ("wait", json!({}))]);
+    let server = ScriptedOllama::start([native(), calls, Reply::text("Done.")]);
+    let started = Arc::new(Notify::new());
+    let signal = Arc::clone(&started);
+    let handlers = HandlerSet::default().with("wait", move |_: Value, _| {
+        signal.notify_one();
+        pending()
+    });
+    let tools = catalog("version = 1\n[tools.wait]\ndescription = \"Waits\"");
+    let executor = Executor::builder(tools).handlers(handlers).build().unwrap();
+    let client = Client::new(&server.host()).unwrap();
+    let agent = Agent::builder(client, executor).model("m").build().await.unwrap();
+    let mut conversation = Conversation::default();
+    tokio::select! {
+        outcome = agent.send(&mut conversation, "Wait", |_| {}) => panic!("{outcome:?}"),
+        () = started.notified() => {}
+    }
+    let next = tokio::spawn(async move { agent.send(&mut conversation, "Next", |_| {}).await });
+    assert_eq!(next.await.unwrap().unwrap(), "Done.");
+    let messages = &server.requests()[2].body["messages"];
+    assert!(messages[2]["content"].as_str().unwrap().contains("may have had some effect"));
+    assert!(messages[3]["content"].as_str().unwrap().contains("before it started"));
+}
