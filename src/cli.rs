@@ -34,6 +34,7 @@ enum Command {
     Export(export::Export),
     Import(import::Import),
     Diff(diff::Diff),
+    Verify(verify::Verify),
     Serve(serve::Serve),
     Call(call::Call),
     Chat(chat::Chat),
@@ -54,6 +55,7 @@ impl Command {
             Self::Import(command) => command.run(),
             Self::Call(command) => command.run(project),
             Self::Chat(command) => command.run(project),
+            Self::Verify(command) => command.run(project),
             Self::Diff(command) => command.run(),
             Self::Serve(command) => command.run(project),
         }

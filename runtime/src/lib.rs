@@ -22,6 +22,9 @@ mod handler;
 mod json;
 mod json_schema;
 pub mod limits;
+#[cfg(feature = "mcp-client")]
+#[doc(hidden)]
+pub mod mcp_client;
 #[cfg(feature = "mcp-server")]
 pub mod mcp_server;
 mod notation;

@@ -25,6 +25,21 @@ pub const MAX_EXPORT_DEPTH: usize = 48;
 /// The bytes of named types after which an export writes out no more references in one tool.
 pub const MAX_EXPORT_INLINED_BYTES: usize = 128 << 10;
 
+/// How long an MCP server may take to start, and to list its tools. `npx` may download it first.
+pub const MCP_START_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(50);
+
+/// How long an MCP server may take to exit once its stdin is closed.
+pub const MCP_STOP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(1);
+
+/// The most bytes in one message from an MCP server.
+pub const MAX_MCP_MESSAGE_BYTES: usize = 32 << 20;
+
+/// The most bytes in all pages of an MCP server's list of tools.
+pub const MAX_MCP_LIST_BYTES: usize = 32 << 20;
+
+/// The most pages in an MCP server's list of tools.
+pub const MAX_MCP_LIST_PAGES: usize = 10_000;
+
 /// How deep handlers may call tools whose handlers call tools.
 pub const MAX_NESTED_CALLS: usize = 8;
 

@@ -5,12 +5,16 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, ensure};
-use clap::{Args, Subcommand, builder::NonEmptyStringValueParser};
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{ArgGroup, Args, Subcommand, builder::NonEmptyStringValueParser};
 use tooldef_codegen::{
-    import::{self, McpOptions},
+    Definitions,
+    import::{self, Imported, McpOptions},
     limits::MAX_IMPORT_BYTES,
 };
+use tooldef_runtime::{ToolError, Value, mcp_client::Pool};
+
+use super::WrongUsage;
 
 /// Print a definition file for tools that are described elsewhere
 #[derive(Args)]
@@ -26,33 +30,103 @@ enum Source {
 
 /// Import the tools that an MCP server lists
 #[derive(Args)]
-#[command(after_help = "Example:\n  tooldef import mcp slack.json > definitions/slack.toml")]
+#[command(
+    group = ArgGroup::new("from").required(true).args(["file", "url", "command"]),
+    after_help = "Examples:\n  tooldef import mcp slack.json > definitions/slack.toml\n  \
+                  tooldef import mcp --server time -- uvx mcp-server-time"
+)]
 struct Mcp {
     /// The server's answer to `tools/list`, as JSON; `-` reads stdin
-    file: PathBuf,
+    file: Option<PathBuf>,
 
-    /// Each tool's `mcp_server` [default: the file's stem, or `mcp` for stdin]
+    /// Each tool's `mcp_server` [default: the file's stem, or else `mcp`]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     server: Option<String>,
+
+    /// Ask the server at this address, over streamable HTTP
+    #[arg(long)]
+    url: Option<String>,
+
+    /// A header for --url, written to the file as typed: 'Authorization: Bearer ${TOKEN}'
+    #[arg(long, value_name = "NAME: VALUE", conflicts_with_all = ["file", "command"])]
+    header: Vec<String>,
+
+    /// Pass this variable to the command; the file gets `${NAME}`, not its value
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["file", "url"])]
+    env: Vec<String>,
+
+    /// Start this server and ask it, over stdio
+    #[arg(last = true)]
+    command: Vec<String>,
 }
 
 impl Import {
     pub fn run(self) -> Result<ExitCode> {
-        let imported = match self.source {
-            Source::Mcp(Mcp { file, server }) => {
-                let stem = file.file_stem().filter(|_| !is_stdin(&file));
-                let server = server.or(stem.map(|stem| stem.to_string_lossy().into_owned()));
-                let options = McpOptions::new().server(server.as_deref().unwrap_or("mcp"));
-                let name = if is_stdin(&file) { Path::new("stdin") } else { &file }.display();
-                let text = read(&file).with_context(|| format!("cannot read {name}"))?;
-                import::mcp(&text, &options).with_context(|| format!("cannot import {name}"))?
-            }
+        let Source::Mcp(mcp) = self.source;
+        let imported = match &mcp.file {
+            Some(file) => mcp.import_file(file)?,
+            None => mcp.import_live()?,
         };
         for warning in &imported.warnings {
             eprintln!("warning: {warning}");
         }
         super::print(imported.text)
     }
+}
+
+impl Mcp {
+    fn import_file(&self, file: &Path) -> Result<Imported> {
+        let stem = file.file_stem().filter(|_| !is_stdin(file)).map(|stem| stem.to_string_lossy());
+        let server = self.server.as_deref().or(stem.as_deref()).unwrap_or("mcp");
+        let name = if is_stdin(file) { Path::new("stdin") } else { file }.display();
+        let text = read(file).with_context(|| format!("cannot read {name}"))?;
+        import::mcp(&text, &McpOptions::new().server(server))
+            .with_context(|| format!("cannot import {name}"))
+    }
+
+    fn import_live(&self) -> Result<Imported> {
+        let name = self.server.as_deref().unwrap_or("mcp");
+        let mut options = McpOptions::new().server(name).command(&self.command);
+        if let Some(url) = &self.url {
+            options = options.url(url);
+        }
+        // Neither message quotes the argument, which may hold a secret.
+        for variable in &self.env {
+            let is_name = variable.starts_with(|c: char| !c.is_ascii_digit())
+                && variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            let usage = "--env takes only a variable's name; set its value in the environment";
+            ensure!(is_name, WrongUsage(usage.into()));
+            options = options.env(variable, &format!("${{{variable}}}"));
+        }
+        for header in &self.header {
+            let usage = || WrongUsage("--header takes 'NAME: VALUE'".into());
+            let (key, value) = header.split_once(':').ok_or_else(usage)?;
+            options = options.header(key.trim(), value.trim());
+        }
+        // The server is reached exactly as the printed file will reach it.
+        let settings = Definitions::parse("imported.toml", &import::mcp("[]", &options)?.text)?;
+        let tools = list_tools(Pool::new(settings.catalog().wiring().servers.clone()), name)?
+            .map_err(|error| anyhow!(error.message))?;
+        import::mcp(&Value::from(tools).to_string(), &options)
+            .with_context(|| format!("cannot import the tools of MCP server `{name}`"))
+    }
+}
+
+/// Starts a server, asks for its tools and stops it. The outer error ends the command.
+pub(super) fn list_tools(pool: Pool, server: &str) -> Result<Result<Vec<Value>, ToolError>> {
+    let listing = super::running::block_on(async {
+        let listing = tokio::select! {
+            listing = pool.list_tools(server) => Ok(listing),
+            _ = tokio::signal::ctrl_c() => Err(anyhow!("interrupted")),
+            _ = super::running::terminated() => Err(anyhow!("terminated")),
+        };
+        pool.shutdown().await;
+        listing
+    })?;
+    Ok(listing.map(|listing| {
+        listing.warning.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        listing.tools
+    }))
 }
 
 fn is_stdin(file: &Path) -> bool {

@@ -16,6 +16,7 @@ mod selection;
 pub(crate) mod serve;
 pub(crate) mod show;
 pub(crate) mod validate;
+pub(crate) mod verify;
 
 use std::{
     fmt::Display,

@@ -15,6 +15,8 @@ mod generated_rust;
 mod grammar;
 mod import_command;
 mod import_corpus;
+#[cfg(unix)]
+mod mcp_client;
 mod mcp_server;
 mod ollama_client;
 mod ollama_example;

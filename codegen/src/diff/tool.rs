@@ -51,6 +51,13 @@ impl<'c> Comparison<'c> {
         changes
     }
 
+    /// Every change from one schema of the old catalog to one of the new, which callers send or
+    /// receive.
+    pub fn values(&mut self, path: &str, schemas: [SchemaId; 2], is_sent: bool) -> Vec<Change> {
+        self.prover.renew_budget();
+        self.schema(path, schemas, is_sent)
+    }
+
     fn schemas(&mut self, old: Tool, new: Tool) -> Vec<Change> {
         let mut changes = self.schema("args", [old.row().arguments, new.row().arguments], true);
         match (old.row().returns, new.row().returns) {

@@ -20,7 +20,8 @@ const HINTS: [(&str, &str); 4] = [
 #[derive(Clone, Debug, Default)]
 pub struct McpOptions {
     server: Option<String>,
-    command: Vec<String>,
+    /// The keys of the server's own table.
+    settings: Table,
 }
 
 impl McpOptions {
@@ -39,12 +40,39 @@ impl McpOptions {
     /// Writes the command that starts the server. Without [`Self::server`], it is called `mcp`.
     #[must_use]
     pub fn command(mut self, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.command = words.into_iter().map(Into::into).collect();
+        let words: Vec<String> = words.into_iter().map(Into::into).collect();
+        if !words.is_empty() {
+            self.settings.insert("command".into(), words.into());
+        }
+        self
+    }
+
+    /// Writes the server's address, in place of a command.
+    #[must_use]
+    pub fn url(mut self, url: impl Into<String>) -> Self {
+        self.settings.insert("url".into(), url.into().into());
+        self
+    }
+
+    /// Writes a variable for the command's environment.
+    #[must_use]
+    pub fn env(self, name: &str, value: &str) -> Self {
+        self.entry("env", name, value)
+    }
+
+    /// Writes a header for requests to the URL.
+    #[must_use]
+    pub fn header(self, name: &str, value: &str) -> Self {
+        self.entry("headers", name, value)
+    }
+
+    fn entry(mut self, table: &str, name: &str, value: &str) -> Self {
+        self.settings.entry(table).or_insert(Value::Null)[name] = value.into();
         self
     }
 
     fn server_name(&self) -> Option<&str> {
-        self.server.as_deref().or((!self.command.is_empty()).then_some("mcp"))
+        self.server.as_deref().or((!self.settings.is_empty()).then_some("mcp"))
     }
 }
 
@@ -72,8 +100,8 @@ pub fn mcp(json_text: &str, options: &McpOptions) -> Result<Imported, ImportErro
         .map_err(|error| ImportError::new(format!("the input cannot be read as JSON: {error}")))?;
 
     let mut draft = Draft::default();
-    if let Some(server) = options.server_name().filter(|_| !options.command.is_empty()) {
-        draft.head.insert("servers".into(), json!({ server: { "command": options.command } }));
+    if let Some(server) = options.server_name().filter(|_| !options.settings.is_empty()) {
+        draft.head.insert("servers".into(), json!({ server: options.settings }));
     }
     let listed = listed_tools(&input, &mut draft.warnings)?;
     for tool in name_tools(listed, &mut draft.warnings)? {

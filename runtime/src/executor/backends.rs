@@ -63,6 +63,17 @@ pub(super) async fn run(arguments: Value, context: Context) -> Result<Output, To
     Ok(output)
 }
 
+#[cfg(feature = "mcp-client")]
+async fn call_mcp(
+    context: &Context,
+    server: &str,
+    name: &str,
+    arguments: Map<String, Value>,
+) -> Result<Output, ToolError> {
+    context.call.executor.0.servers.call(server, name, arguments).await
+}
+
+#[cfg(not(feature = "mcp-client"))]
 async fn call_mcp(
     _context: &Context,
     server: &str,

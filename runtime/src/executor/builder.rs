@@ -98,6 +98,8 @@ impl ExecutorBuilder {
             indexes.into()
         });
         Ok(Executor(Arc::new(Shared {
+            #[cfg(feature = "mcp-client")]
+            servers: crate::mcp_client::Pool::new(self.catalog.wiring().servers.clone()),
             catalog: self.catalog,
             policy: self.policy,
             only,

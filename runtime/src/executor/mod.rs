@@ -47,6 +47,8 @@ struct Shared {
     root: Arc<Root>,
     states: Vec<Box<dyn Any + Send + Sync>>,
     events: Events,
+    #[cfg(feature = "mcp-client")]
+    servers: crate::mcp_client::Pool,
     permits: Semaphore,
     default_timeout: Duration,
     max_result_bytes: usize,
@@ -118,6 +120,8 @@ impl Executor {
     /// Cancels running calls, stops MCP servers, and gives the sinks a moment to take the last events.
     pub async fn shutdown(&self) {
         self.0.closing.cancel();
+        #[cfg(feature = "mcp-client")]
+        self.0.servers.shutdown().await;
         self.0.events.flush().await;
     }
 

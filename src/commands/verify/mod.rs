@@ -1,0 +1,87 @@
+mod drift;
+
+use std::{collections::BTreeSet, process::ExitCode};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use serde::Serialize;
+use tooldef_runtime::{Tool, mcp_client::Pool};
+
+use self::drift::Finding;
+use super::{WrongUsage, import::list_tools};
+use crate::project::Project;
+
+/// Compare the file with its live MCP servers; exit 1 if a difference can break a call
+#[derive(Args)]
+#[command(after_help = "Example:\n  tooldef verify --server slack")]
+pub(crate) struct Verify {
+    /// Only these servers [default: every server that a tool names]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    server: Vec<String>,
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Report<'a> {
+    server: &'a str,
+    ok: bool,
+    /// Why nothing could be compared.
+    error: Option<String>,
+    findings: Vec<Finding>,
+    other_tools: Vec<String>,
+}
+
+impl Verify {
+    pub fn run(self, project: &Project) -> Result<ExitCode> {
+        let catalog = project.catalog()?;
+        let mut servers: BTreeSet<&str> = catalog.tools().filter_map(Tool::mcp_server).collect();
+        if let Some(unknown) = self.server.iter().find(|name| !servers.contains(name.as_str())) {
+            bail!(WrongUsage(format!("no tool has `mcp_server = \"{unknown}\"`")));
+        }
+        servers.retain(|name| self.server.is_empty() || self.server.iter().any(|s| s == name));
+
+        let mut reports = Vec::new();
+        for server in servers {
+            let mut report = Report { server, ..Report::default() };
+            match list_tools(Pool::new(catalog.wiring().servers.clone()), server)? {
+                Ok(listed) => {
+                    (report.findings, report.other_tools) = drift::find(&catalog, server, &listed);
+                    report.ok = !report.findings.iter().any(|finding| finding.breaking);
+                }
+                Err(error) => report.error = Some(error.message),
+            }
+            reports.push(report);
+        }
+        let printed = super::print(if self.json {
+            serde_json::to_string_pretty(&reports)?
+        } else if reports.is_empty() {
+            "No tool runs on an MCP server".into()
+        } else {
+            reports.iter().map(Report::text).collect()
+        });
+        // A closed pipe must not turn drift into a success.
+        if reports.iter().all(|report| report.ok) { printed } else { Ok(ExitCode::FAILURE) }
+    }
+}
+
+impl Report<'_> {
+    fn text(&self) -> String {
+        if let Some(error) = &self.error {
+            return format!("{}: not verified: {error}\n", self.server);
+        }
+        let mut lines =
+            vec![format!("{}: {}", self.server, if self.ok { "ok" } else { "drifted" })];
+        for (label, breaking) in [("breaking", true), ("note", false)] {
+            for finding in self.findings.iter().filter(|finding| finding.breaking == breaking) {
+                lines.push(format!("  {label}: {finding}"));
+            }
+        }
+        if !self.other_tools.is_empty() {
+            lines.push(format!("  note: the server also has {}", self.other_tools.join(", ")));
+        }
+        // A server's words must not steer the terminal.
+        lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect()
+    }
+}
