@@ -15,7 +15,7 @@ use tooldef_runtime::{
     Context, HandlerSet, ToolError,
     executor::{Caller, Executor},
     limits::MAX_CALL_BYTES,
-    mcp_server::McpServer,
+    mcp_server::{Content, McpServer},
 };
 
 use crate::support::{
@@ -355,4 +355,49 @@ fn serve_needs_one_transport_and_a_loopback_address() {
     assert!(public.code == 2 && public.stderr.contains("loopback"), "{public:?}");
     assert_eq!(folder.run(&["serve"]).code, 2);
     assert_eq!(folder.run(&["serve", "--mcp", "--http", "127.0.0.1:0"]).code, 2);
+}
+
+#[test]
+fn a_gateway_validates_calls_and_relays_content_blocks() {
+    let (sender, calls) = mpsc::channel();
+    let handlers = HandlerSet::default().with("draw", move |arguments: Value, _: Context| {
+        sender.send(arguments).unwrap();
+        async { Ok(Content::default().text("A chart").image("image/png", "AAAA").into()) }
+    });
+    let tool = "version = 1\n[tools.draw]\ndescription = 'Draw'\n";
+    let upstream = mount(&format!("{tool}args.size = {{ type = 'integer' }}"), handlers);
+    let folder = Folder::project(&format!(
+        "{tool}mcp_server = 'charts'\nargs.size = {{ type = 'integer', maximum = 9 }}\n\
+         [servers.charts]\nurl = '{}'",
+        upstream.url("/mcp")
+    ));
+    let draw = |size: i64| {
+        let request = call(1, NEWEST, "draw", json!({"size": size}));
+        folder.pipe(&["serve", "--mcp"], request).json()["result"].take()
+    };
+    assert_eq!(draw(10)["isError"], true);
+    let image = json!({"type": "image", "mimeType": "image/png", "data": "AAAA"});
+    assert_eq!(draw(9)["content"], json!([{"type": "text", "text": "A chart"}, image]));
+    assert_eq!(calls.try_iter().collect::<Vec<_>>(), [json!({"size": 9})]);
+}
+
+#[test]
+fn a_shortened_result_is_an_error_only_where_a_schema_was_promised() {
+    let long = |_: Value, _: Context| async { Ok(json!({"words": "a".repeat(100)})) };
+    let definitions = "version = 1
+        tools.free.description = 'No schema'
+        tools.typed.description = 'A schema'
+        tools.typed.returns = { type = 'object', properties.words = { type = 'string' } }";
+    let server = Server::mount(|| {
+        let handlers = HandlerSet::default().with("free", long).with("typed", long);
+        let builder = Executor::builder(catalog(definitions)).handlers(handlers);
+        let mcp = McpServer::new(builder.max_result_bytes(50).build().unwrap());
+        Router::new().route("/mcp", mcp.endpoint())
+    });
+    for (name, is_error) in [("free", false), ("typed", true)] {
+        let result =
+            ask(&server, "/mcp", NEWEST, &call(1, NEWEST, name, json!({})))["result"].take();
+        assert_eq!(result["isError"], is_error);
+        assert!(text(&result).contains("Shortened") && result.get("structuredContent").is_none());
+    }
 }
