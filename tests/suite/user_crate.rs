@@ -4,6 +4,10 @@ use serde_json::{Value, json};
 
 use crate::support::Folder;
 use crate::support::scratch_crate::{ScratchCrate, WORKSPACE};
+use crate::support::{
+    Run,
+    scripted_ollama::{Reply, ScriptedOllama},
+};
 
 const DEFINITIONS: &str = "definitions/tools.toml";
 
@@ -173,4 +177,38 @@ fn a_tool_with_no_method_is_a_compile_error_that_names_it() {
         "{}",
         checked.stderr
     );
+}
+
+#[test]
+fn a_new_crate_serves_its_own_handler_through_every_door() {
+    let project = initialised("user-has-a-handler");
+    let run = |arguments: &[&str], ollama: &str, stdin: &str| {
+        let mut command = project.command(&[&["run", "--quiet", "--"], arguments].concat());
+        Run::of(command.env("OLLAMA_HOST", ollama), stdin.as_bytes())
+    };
+    assert_eq!(
+        run(&["call", "greet", r#"{"name": "Ada"}"#], "", "").json()["content"],
+        "Hello, Ada!"
+    );
+
+    let ollama = ScriptedOllama::start([
+        Reply::show(&["completion", "tools"], 8192),
+        Reply::tool_calls([("greet", json!({"name": "Bo"}))]),
+        Reply::text("Greeted."),
+    ]);
+    assert_eq!(
+        run(&["chat", "--model", "any", "Greet Bo"], &ollama.host(), "").ok().trim(),
+        "Greeted."
+    );
+    assert!(ollama.requests()[2].body.to_string().contains("Hello, Bo!"));
+
+    let client = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+    let session = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "greet", "arguments": {"name": "Cy"}}}),
+    ];
+    let answers = run(&["serve", "--mcp"], "", &session.map(|line| format!("{line}\n")).concat())
+        .json_lines();
+    assert_eq!(answers[1]["result"]["content"][0]["text"], "Hello, Cy!");
 }
