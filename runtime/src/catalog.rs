@@ -67,7 +67,12 @@ impl Catalog {
         Policy::allow(&self.wiring().allow).ask(&self.wiring().ask)
     }
 
-    /// Every tool, as a set to prompt with and validate against.
+    #[doc(hidden)]
+    pub fn everything(&self) -> Toolset<'_> {
+        self.all().with_internal()
+    }
+
+    /// Every tool that is not internal, as a set to prompt with and validate against.
     pub fn all(&self) -> Toolset<'_> {
         Toolset::new(self)
     }
@@ -148,6 +153,16 @@ impl<'a> Tool<'a> {
     /// The MCP server that it runs on, if any.
     pub fn mcp_server(self) -> Option<&'a str> {
         self.row().mcp_server.as_deref()
+    }
+
+    /// Whether only other tools can call it.
+    pub fn is_internal(self) -> bool {
+        self.row().is_internal
+    }
+
+    #[doc(hidden)]
+    pub fn route(self) -> Option<&'a crate::routes::Route> {
+        self.wiring().route.as_ref()
     }
 
     /// What a caller must be granted.

@@ -36,6 +36,7 @@ mod portable;
 mod prompt;
 mod raw;
 mod relevance;
+mod routes;
 mod suggest;
 mod tables;
 mod tokens;
@@ -78,6 +79,7 @@ pub mod internal {
     pub use crate::notation::Notation;
     pub use crate::pattern::Pattern;
     pub use crate::raw::{RawSchema, walk as walk_schema};
+    pub use crate::routes::*;
     pub use crate::suggest::{fold_case, nearest};
     pub use crate::tables::*;
     pub use crate::typed::{ObjectWriter, Read, Reader, deserialize, read_call};

@@ -54,3 +54,12 @@ pub const DEFAULT_MAX_RESULT_BYTES: usize = 1 << 20;
 
 /// How many events may wait for one sink. Further ones are dropped, and their number is logged.
 pub const MAX_QUEUED_EVENTS: usize = 65_536;
+
+/// The most records on one page of a resource's index. A larger `per_page` is lowered to this.
+pub const MAX_PER_PAGE: usize = 100;
+
+/// How many requests one user may make of one HTTP server in a second, unless it is told otherwise.
+pub const DEFAULT_REQUESTS_PER_SECOND: u32 = 10_000;
+
+/// How long an HTTP request's body may take to arrive.
+pub const BODY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(60);

@@ -44,6 +44,7 @@ pub struct ToolRow {
     pub name: Text,
     pub description: Text,
     pub mcp_server: Option<Text>,
+    pub is_internal: bool,
     pub capabilities: List<CapabilityId>,
     pub arguments: SchemaId,
     pub returns: Option<SchemaId>,

@@ -18,6 +18,7 @@ pub struct Toolset<'a> {
     pub(crate) within: Option<&'a CapabilitySet>,
     /// Whether there is someone to ask. If not, what the policy asks about is denied.
     pub(crate) may_ask: bool,
+    pub(crate) has_internal: bool,
 }
 
 /// A name that the catalog does not have.
@@ -27,7 +28,7 @@ pub struct UnknownName(String);
 
 impl<'a> Toolset<'a> {
     pub(crate) fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, policy: None, only: None, within: None, may_ask: true }
+        Self { catalog, policy: None, only: None, within: None, may_ask: true, has_internal: false }
     }
 
     pub(crate) fn under(catalog: &'a Catalog, policy: &'a Policy) -> Self {
@@ -62,8 +63,19 @@ impl<'a> Toolset<'a> {
         Ok(self.filter(|tool| wanted.contains(&tool.index)))
     }
 
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_internal(self) -> Self {
+        Self { has_internal: true, ..self }
+    }
+
+    fn knows(&self, tool: Tool<'_>) -> bool {
+        self.has_internal || !tool.is_internal()
+    }
+
     fn holds(&self, tool: Tool<'_>) -> bool {
-        self.only.as_ref().is_none_or(|only| only.binary_search(&tool.index).is_ok())
+        self.knows(tool)
+            && self.only.as_ref().is_none_or(|only| only.binary_search(&tool.index).is_ok())
             && tool.capabilities().all(|capability| self.grants(capability.name()))
     }
 
@@ -76,7 +88,11 @@ impl<'a> Toolset<'a> {
 
     /// Finds the tool of a call, and gates it.
     pub(crate) fn admit(&self, name: &str) -> Result<Tool<'a>, Violation> {
-        let tool = self.catalog.tool(name).ok_or_else(|| self.unknown_tool(name))?;
+        let tool = self
+            .catalog
+            .tool(name)
+            .filter(|tool| self.knows(*tool))
+            .ok_or_else(|| self.unknown_tool(name))?;
         if self.holds(tool) {
             return Ok(tool);
         }

@@ -6,7 +6,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::tables::Compile;
+use crate::{
+    routes::{ResourceTool, Route},
+    tables::Compile,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Wiring {
@@ -42,6 +45,11 @@ pub struct ToolWiring {
     /// The back end's name for an argument, where it differs from ours.
     #[serde(skip_serializing_if = "is_default")]
     pub remote_args: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub route: Option<Route>,
+    /// Set also where a handler replaces the operation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resource: Option<ResourceTool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,6 +60,7 @@ pub enum Backend {
     Handler,
     Builtin(String),
     Mcp(McpTool),
+    Resource,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

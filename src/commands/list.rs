@@ -29,7 +29,7 @@ pub(crate) struct List {
 impl List {
     pub fn run(self, project: &Project) -> Result<ExitCode> {
         self.selection.with(project, |tools| {
-            let tools = tools.filter(|tool| {
+            let tools = tools.with_internal().filter(|tool| {
                 self.server.is_none() || tool.mcp_server() == self.server.as_deref()
             });
             if self.json {
@@ -41,7 +41,8 @@ impl List {
                     none if none.is_empty() => none,
                     names => format!(" [{names}]"),
                 };
-                format!("{:width$}  {}{needs}\n", tool.name(), tool.short_description())
+                let internal = if tool.is_internal() { " (internal)" } else { "" };
+                format!("{:width$}  {}{needs}{internal}\n", tool.name(), tool.short_description())
             };
             print(tools.tools().map(line).collect::<String>())
         })
@@ -59,6 +60,8 @@ pub(super) fn summary(tool: Tool<'_>) -> Value {
         "short_description": tool.short_description(),
         "mcp_server": tool.mcp_server(),
         "capabilities": capabilities(tool),
+        "internal": tool.is_internal(),
+        "route": tool.route().map(|route| json!({ "method": route.method, "path": route.path() })),
         "required": tool.required_arguments().collect::<Value>(),
         "optional": tool.optional_arguments().collect::<Value>(),
     })

@@ -22,7 +22,7 @@ pub(crate) struct Show {
 impl Show {
     pub fn run(self, project: &Project) -> Result<ExitCode> {
         let catalog = project.catalog()?;
-        let only = catalog.all().named([&self.tool])?;
+        let only = catalog.everything().named([&self.tool])?;
         for tool in only.tools() {
             let mut details = summary(tool);
             if self.json {

@@ -74,6 +74,8 @@ pub enum ChangeKind {
     Hint,
     /// Where or how the tool runs.
     Backend,
+    /// A REST route, or whether the tool is internal.
+    Route,
     /// A fixed argument.
     Fixed,
     /// The file's `[policy]`.

@@ -31,9 +31,13 @@ impl<'c> Comparison<'c> {
     pub fn tools(&mut self, old_name: &str, new_name: &str) -> Vec<Change> {
         self.prover.renew_budget();
         let mut changes = match (self.old.tool(old_name), self.new.tool(new_name)) {
-            (Some(old), Some(new)) => {
-                [capabilities(old, new), settings(old, new), self.schemas(old, new)].concat()
-            }
+            (Some(old), Some(new)) => [
+                capabilities(old, new),
+                reach(old, new),
+                settings(old, new),
+                self.schemas(old, new),
+            ]
+            .concat(),
             (Some(_), None) => {
                 vec![Change::new(ChangeKind::ToolRemoved, "", "tool removed").breaking_if(true)]
             }
@@ -98,6 +102,20 @@ fn capabilities(old: Tool, new: Tool) -> Vec<Change> {
         Change::new(ChangeKind::CapabilityLost, "capabilities", format!("no longer needs `{name}`"))
     });
     gained.chain(lost).collect()
+}
+
+/// Where callers find the tool. Losing a way to it breaks them.
+fn reach(old: Tool, new: Tool) -> Vec<Change> {
+    let route = |tool: Tool| {
+        tool.route().map(|route| {
+            json!(format!("{} {}", route.method.as_str().to_uppercase(), route.path()))
+        })
+    };
+    let moved = Change::of_value(ChangeKind::Route, "", "route", route(old), route(new));
+    let [was, is] = [old, new].map(|tool| Some(json!(tool.is_internal())));
+    let hidden = Change::of_value(ChangeKind::Route, "", "internal", was, is);
+    let moved = moved.map(|change| change.breaking_if(old.route().is_some()));
+    moved.into_iter().chain(hidden.map(|change| change.breaking_if(new.is_internal()))).collect()
 }
 
 fn settings(old: Tool, new: Tool) -> Vec<Change> {

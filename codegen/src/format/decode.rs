@@ -238,3 +238,24 @@ impl<T: Decode> Decode for Named<T> {
         json!({ "type": "object", "additionalProperties": T::describe(defs) })
     }
 }
+
+/// Decodes a type from a fixed vocabulary, given as pairs of word and value, in any letter case.
+macro_rules! words {
+    ($type:ty, $noun:literal, $pairs:expr) => {
+        impl Decode for $type {
+            fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+                let written = String::decode(node, diagnostics)?;
+                let found = $pairs.into_iter().find(|(word, _)| *word == decode::normalize_key(&written));
+                if found.is_none() {
+                    diagnostics.error(node.span, format!("unknown {} `{written}`", $noun)).suggest(&written, $pairs.map(|(word, _)| word));
+                }
+                found.map(|(_, value)| value)
+            }
+
+            fn describe(_: &mut Defs) -> Value {
+                json!({ "enum": $pairs.map(|(word, _)| word) })
+            }
+        }
+    };
+}
+pub(crate) use words;

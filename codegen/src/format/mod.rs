@@ -1,6 +1,7 @@
 //! The definition format: every key, with its type and meaning.
 
 mod decode;
+mod rest;
 mod values;
 
 use serde_json::{Value, json};
@@ -8,6 +9,7 @@ use tooldef_runtime::{Style, internal::Number};
 
 pub(crate) use self::{
     decode::{Decode, List, Named},
+    rest::{ResourceSpec, RouteSpec, Scope},
     values::{Additional, Effect, Required, Timeout, TypeName, TypeSpec},
 };
 use crate::{Diagnostics, source::Spanned, syntax::Node};
@@ -62,6 +64,8 @@ section! {
         types: Named<TypeSpec>,
         /// Tools, by name.
         tools: Named<ToolSpec>,
+        /// Stored records, by their plural name. Each yields six tools.
+        resources: Named<ResourceSpec>,
     }
 }
 
@@ -156,6 +160,10 @@ section! {
         builtin: String,
         /// Arguments that callers neither see nor set.
         fixed: Named<Value>,
+        /// Its REST endpoint.
+        route: RouteSpec,
+        /// Only other tools can call it.
+        internal: bool,
     }
 }
 

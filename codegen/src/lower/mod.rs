@@ -6,6 +6,8 @@ mod builtins;
 mod capabilities;
 mod consistency;
 mod cycles;
+mod resources;
+mod routes;
 mod schemas;
 mod tools;
 mod values;
@@ -20,8 +22,8 @@ use serde_json::Value;
 use tooldef_runtime::{
     Capability, Catalog,
     internal::{
-        Kind, Lazy, Pattern, PatternId, RawSchema, Schema, SchemaId, Tables, TypeRow, ValueId,
-        Wiring,
+        Kind, Lazy, Pattern, PatternId, Property, RawSchema, Schema, SchemaId, Tables, TypeRow,
+        ValueId, Wiring,
     },
 };
 
@@ -51,6 +53,8 @@ struct Lowering<'a> {
     diagnostics: &'a mut Diagnostics,
     named_types: IndexMap<&'a str, &'a Spanned<TypeSpec>>,
     capabilities: Vec<Capability>,
+    /// The argument that every tool gains, if `prompt.explanation` is on.
+    explanation: Option<Property>,
     schemas: Vec<Schema>,
     values: IndexSet<String>,
     patterns: Vec<Lazy<Pattern>>,
@@ -81,21 +85,22 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
     };
     let servers = merge(files, "server", |file| &file.servers, diagnostics);
     let tool_specs = merge(files, "tool", |file| &file.tools, diagnostics);
+    let resources = merge(files, "resource", |file| &file.resources, diagnostics);
     let mut lowering = Lowering::new(files, diagnostics);
 
     let types = lowering.types();
-    let tools = lowering.tools(&tool_specs, settings.explanation);
+    cycles::cut(&types, &lowering.named_types, &mut lowering.schemas, lowering.diagnostics);
+    if let Some(description) = settings.explanation {
+        lowering.offer_explanation(description);
+    }
+    let (tools, tool_wirings) = lowering.tools(&tool_specs, &resources, &servers, &types);
     let (allow, ask) = lowering.policy(policy.map(|(_, spec)| spec));
     let wiring = Wiring {
         allow,
         ask,
         servers: wiring::servers(&servers, lowering.diagnostics),
-        tools: tool_specs
-            .iter()
-            .map(|(name, tool)| wiring::tool(name, &tool.value, &servers, lowering.diagnostics))
-            .collect(),
+        tools: tool_wirings,
     };
-    cycles::cut(&types, &lowering.named_types, &mut lowering.schemas, lowering.diagnostics);
 
     let mut tools_by_name: Vec<usize> = (0..tools.len()).collect();
     tools_by_name.sort_by_key(|index| &tools[*index].name);
@@ -128,6 +133,7 @@ impl<'a> Lowering<'a> {
             capabilities: capabilities::declared(files, diagnostics),
             // The typed reader expects the first row to admit anything.
             schemas: vec![bare(Kind::Any)],
+            explanation: None,
             values: IndexSet::new(),
             patterns: Vec::new(),
             pattern_ids: HashMap::new(),

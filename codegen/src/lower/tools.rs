@@ -1,40 +1,72 @@
 //! From a tool as written to its row.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
-use tooldef_runtime::internal::{Kind, Presence, Property, Rule, Schema, SchemaId, ToolRow};
+use tooldef_runtime::internal::{
+    Kind, Presence, Property, Rule, Schema, SchemaId, Text, ToolRow, ToolWiring, TypeRow,
+};
 
 use super::{
-    Lowering, bare,
+    Lowering, bare, routes,
     schemas::{Role, needs_value},
+    wiring,
 };
 use crate::{
-    format::{ToolSpec, each, given},
-    source::Spanned,
+    format::{ResourceSpec, ToolSpec, each, given},
+    source::{Span, Spanned},
 };
 
 const MAX_NAME_LENGTH: usize = 128;
 
 impl<'a> Lowering<'a> {
+    /// The file's tools, then those of its resources.
     pub(super) fn tools(
         &mut self,
         specs: &IndexMap<&'a str, &'a Spanned<ToolSpec>>,
-        explanation: Option<&'static str>,
-    ) -> Vec<ToolRow> {
-        let explanation = explanation.map(|description| Property {
-            name: "explanation".into(),
-            schema: self
-                .add_schema(Schema { description: description.into(), ..bare(Kind::String) }),
-            presence: Presence::Generated,
-        });
-        specs.iter().map(|(name, spec)| self.tool(name, spec, explanation.as_ref())).collect()
+        resources: &IndexMap<&'a str, &'a Spanned<ResourceSpec>>,
+        servers: &wiring::Servers<'_>,
+        types: &[TypeRow],
+    ) -> (Vec<ToolRow>, Vec<ToolWiring>) {
+        let (mut rows, mut wirings, mut route_places) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, spec) in specs {
+            rows.push(self.tool(name, spec));
+            wirings.push(wiring::tool(name, &spec.value, servers, self.diagnostics));
+            route_places.push(spec.value.route.as_ref().map_or(spec.key, |route| route.key));
+        }
+        let mut yielded: HashMap<Text, Span> = HashMap::new();
+        for (name, resource) in resources {
+            for (row, wiring) in self.resource_tools(name, resource, types) {
+                let written = specs.get(&*row.name).map(|tool| tool.key);
+                if let Some(other) = yielded.insert(row.name.clone(), resource.key).or(written) {
+                    self.diagnostics
+                        .error(other, format!("tool `{}` is defined twice", row.name))
+                        .related(resource.key, "this resource yields it")
+                        .help("rename it; to replace a resource's operation, list it under `handlers`");
+                }
+                rows.push(row);
+                wirings.push(wiring);
+                route_places.push(resource.key);
+            }
+        }
+        routes::check_collisions(&wirings, &route_places, self.diagnostics);
+        (rows, wirings)
     }
 
-    fn tool(
-        &mut self,
-        name: &str,
-        tool: &'a Spanned<ToolSpec>,
-        explanation: Option<&Property>,
-    ) -> ToolRow {
+    pub(super) fn offer_explanation(&mut self, description: &'static str) {
+        let schema =
+            self.add_schema(Schema { description: description.into(), ..bare(Kind::String) });
+        self.explanation =
+            Some(Property { name: "explanation".into(), schema, presence: Presence::Generated });
+    }
+
+    /// A tool's own argument of that name comes first.
+    pub(super) fn add_explanation(&self, properties: &mut Vec<Property>) {
+        let has_room = |shared: &&Property| properties.iter().all(|own| own.name != shared.name);
+        properties.extend(self.explanation.as_ref().filter(has_room).cloned());
+    }
+
+    fn tool(&mut self, name: &str, tool: &'a Spanned<ToolSpec>) -> ToolRow {
         let spec = &tool.value;
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/".contains(c));
         if !is_plain || !(1..=MAX_NAME_LENGTH).contains(&name.len()) {
@@ -49,7 +81,7 @@ impl<'a> Lowering<'a> {
                 .help("say what it does: a model chooses tools by their descriptions");
         }
         let before = self.diagnostics.reported();
-        let arguments = self.arguments(spec, explanation);
+        let arguments = self.arguments(spec);
         // An example cannot be judged against arguments that have mistakes of their own.
         let is_sound = !self.diagnostics.has_error_since(before)
             && (spec.args.is_some() || !spec.damaged)
@@ -61,6 +93,7 @@ impl<'a> Lowering<'a> {
             name: name.to_owned().into(),
             description: description.to_owned().into(),
             mcp_server: given(&spec.mcp_server).map(|server| server.clone().into()),
+            is_internal: given(&spec.internal) == Some(&true),
             capabilities: self.capability_ids(&spec.capabilities).into(),
             arguments,
             returns: spec
@@ -71,13 +104,12 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn arguments(&mut self, spec: &'a ToolSpec, explanation: Option<&Property>) -> SchemaId {
+    fn arguments(&mut self, spec: &'a ToolSpec) -> SchemaId {
         let mut properties = self.properties(&spec.args, Role::Argument);
-        // A tool's own argument of that name comes first. A raw schema may not admit one more key.
-        let has_room = |shared: &&Property| {
-            spec.schema.is_none() && properties.iter().all(|own| own.name != shared.name)
-        };
-        properties.extend(explanation.filter(has_room).cloned());
+        // A raw schema may not admit one more key.
+        if spec.schema.is_none() {
+            self.add_explanation(&mut properties);
+        }
         let mut rules =
             vec![Rule::Members(properties.into(), self.others(&spec.additional_properties))];
         rules.extend(self.raw_schema(&spec.schema));

@@ -11,7 +11,7 @@ use crate::{
     source::{Span, Spanned},
 };
 
-type Servers<'a> = IndexMap<&'a str, &'a Spanned<ServerSpec>>;
+pub(super) type Servers<'a> = IndexMap<&'a str, &'a Spanned<ServerSpec>>;
 
 pub(super) fn servers(
     specs: &Servers<'_>,
@@ -81,6 +81,8 @@ pub(super) fn tool(
         timeout_ms: given(&spec.timeout).and_then(|timeout| timeout.0.as_millis().try_into().ok()),
         fixed: each(&spec.fixed).map(|(key, value)| (key.clone(), value.value.clone())).collect(),
         remote_args: remote_args(spec, diagnostics),
+        route: super::routes::route(spec, diagnostics),
+        resource: None,
     }
 }
 

@@ -106,7 +106,7 @@ macro_rules! emit {
 }
 
 emit! {
-    struct ToolRow { name, description, mcp_server, capabilities, arguments, returns, examples }
+    struct ToolRow { name, description, mcp_server, is_internal, capabilities, arguments, returns, examples }
     struct Capability { name, description }
     struct TypeRow { name, schema }
     struct Schema { kind, nullable, needs_value, description, rules }

@@ -42,6 +42,11 @@ pub(super) async fn run(arguments: Value, context: Context) -> Result<Output, To
             .await?;
             (content.into(), ErrorKind::Internal)
         }
+        Backend::Resource => {
+            return Err(ToolError::internal(format!(
+                "`{name}` needs tooldef-runtime's feature `store`."
+            )));
+        }
         Backend::Mcp(remote) => {
             let when = remote.name_when.iter().find(|(argument, _)| {
                 arguments.get(argument).is_some_and(|given| !given.is_null())

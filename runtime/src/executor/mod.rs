@@ -83,7 +83,8 @@ impl Executor {
     pub async fn call(&self, request: Request) -> CallResult {
         let Request { name, arguments, caller, strict, cancellation, depth } = request;
         let mut record = Record::start(self, &caller, &name);
-        let tools = if depth == 0 { self.tools(&caller) } else { self.granted(&caller) };
+        let tools =
+            if depth == 0 { self.tools(&caller) } else { self.granted(&caller).with_internal() };
         let checked = if strict {
             tools.validate_strict(&name, arguments)
         } else {

@@ -87,9 +87,15 @@ impl Folder {
         fs::read_to_string(self.path().join(path)).unwrap()
     }
 
+    /// Inside the folder, so that no test touches the user's own data.
+    pub fn database_url(&self) -> String {
+        format!("sqlite://{}", self.path().join("data/tooldef.db").display())
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tooldef"));
         command.args(arguments).current_dir(self.path());
+        command.env("TOOLDEF_DATABASE_URL", self.database_url());
         command
     }
 
