@@ -37,6 +37,8 @@ enum Command {
     Verify(verify::Verify),
     Serve(serve::Serve),
     Call(call::Call),
+    #[command(subcommand)]
+    Keys(keys::Keys),
     Chat(chat::Chat),
 }
 
@@ -53,6 +55,7 @@ impl Command {
             Self::Parse(command) => command.run(project),
             Self::Export(command) => command.run(project),
             Self::Import(command) => command.run(),
+            Self::Keys(command) => command.run(project),
             Self::Call(command) => command.run(project),
             Self::Chat(command) => command.run(project),
             Self::Verify(command) => command.run(project),

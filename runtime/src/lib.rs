@@ -36,7 +36,11 @@ mod portable;
 mod prompt;
 mod raw;
 mod relevance;
+#[cfg(feature = "rest")]
+pub mod rest;
 mod routes;
+#[cfg(feature = "store")]
+pub mod store;
 mod suggest;
 mod tables;
 mod tokens;

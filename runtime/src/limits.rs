@@ -63,3 +63,15 @@ pub const DEFAULT_REQUESTS_PER_SECOND: u32 = 10_000;
 
 /// How long an HTTP request's body may take to arrive.
 pub const BODY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// The most bytes of JSON in one record's fields.
+pub const MAX_RECORD_BYTES: usize = 256 << 10;
+
+/// How many of a record's newest relationships are shown with it.
+pub const MAX_SHOWN_RELATIONSHIPS: usize = 1_000;
+
+/// How many connections one process opens to its database.
+pub const DATABASE_CONNECTIONS: u32 = 16;
+
+/// How long to wait for a connection to PostgreSQL, or for another process's lock on SQLite.
+pub const DATABASE_WAIT: std::time::Duration = std::time::Duration::from_secs(10);

@@ -47,7 +47,7 @@ impl Running {
         let catalog = project.catalog()?;
         let mut builder = Executor::builder(catalog.clone().into_owned())
             .only(&self.selection.narrow(catalog.all())?);
-        builder = builder.handlers(project.handlers.clone());
+        builder = builder.handlers(project.handlers.clone()).store(crate::database::store());
         if let Some(policy) = self.selection.policy(&catalog)? {
             builder = builder.policy(policy);
         }

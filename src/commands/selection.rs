@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use tooldef_runtime::{Catalog, Policy, Toolset, internal::nearest};
+use tooldef_runtime::{CapabilitySet, Catalog, Policy, Toolset, internal::nearest};
 
 use super::WrongUsage;
 use crate::project::Project;
@@ -32,25 +32,32 @@ impl Selection {
 
     /// The policy that `--allow` states, if it is given.
     pub fn policy(&self, catalog: &Catalog) -> Result<Option<Policy>> {
-        let Some(names) = &self.allow else { return Ok(None) };
-        if let Some(unknown) = words(names).find(|name| catalog.capability(name).is_none()) {
-            let known: Vec<&str> =
-                catalog.capabilities().iter().map(|capability| capability.name()).collect();
-            let hint = match nearest(unknown, known.iter().copied()) {
-                Some(meant) => format!("Did you mean `{meant}`?"),
-                None => format!("These exist: {}.", known.join(", ")),
-            };
-            return Err(
-                WrongUsage(format!("--allow: there is no capability `{unknown}`. {hint}")).into()
-            );
-        }
-        Ok(Some(Policy::allow(words(names))))
+        self.allow
+            .as_ref()
+            .map(|names| Ok(Policy::allow(known_capabilities(catalog, names)?.iter())))
+            .transpose()
     }
 
     pub fn narrow<'a>(&self, tools: Toolset<'a>) -> Result<Toolset<'a>> {
         let Some(names) = &self.tools else { return Ok(tools) };
         Ok(tools.named(words(names)).map_err(|error| WrongUsage(format!("--tools: {error}")))?)
     }
+}
+
+/// The value of `--allow`.
+pub(super) fn known_capabilities(catalog: &Catalog, names: &[String]) -> Result<CapabilitySet> {
+    if let Some(unknown) = words(names).find(|name| catalog.capability(name).is_none()) {
+        let known: Vec<&str> =
+            catalog.capabilities().iter().map(|capability| capability.name()).collect();
+        let hint = match nearest(unknown, known.iter().copied()) {
+            Some(meant) => format!("Did you mean `{meant}`?"),
+            None => format!("These exist: {}.", known.join(", ")),
+        };
+        return Err(
+            WrongUsage(format!("--allow: there is no capability `{unknown}`. {hint}")).into()
+        );
+    }
+    Ok(words(names).collect())
 }
 
 /// People type `--allow ""` for none, and a space after a comma.

@@ -7,28 +7,53 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use axum::Router;
+use axum::{Extension, Router, serve::ListenerExt};
 use clap::{ArgGroup, Args};
 use tokio::{net::TcpListener, signal::ctrl_c, sync::oneshot, time::timeout};
-use tooldef_runtime::{executor::Executor, mcp_server::McpServer};
+use tooldef_runtime::{
+    executor::{Caller, Executor},
+    limits::DEFAULT_REQUESTS_PER_SECOND,
+    mcp_server::McpServer,
+    rest::HttpServer,
+};
 
-use super::running::{Running, block_on, terminated};
+use super::{
+    WrongUsage,
+    running::{Running, block_on, terminated},
+};
 use crate::project::Project;
 
 /// How long requests in flight may take once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(30);
 
-/// Serve the granted tools to MCP clients
+/// Serve the granted tools: to an MCP client, or over HTTP as REST, MCP and a web page
 #[derive(Args)]
 #[command(group(ArgGroup::new("transport").required(true)))]
+#[command(after_help = "Examples:\n  tooldef serve --mcp\n  tooldef serve --http 127.0.0.1:8080")]
 pub(crate) struct Serve {
     /// Speak MCP on stdin and stdout
     #[arg(long, group = "transport")]
     mcp: bool,
 
-    /// Serve MCP at /mcp on this loopback address, such as 127.0.0.1:8080; port 0 picks a free one
-    #[arg(long, group = "transport", value_name = "ADDR", value_parser = loopback_address)]
+    /// Listen on this address, such as 127.0.0.1:8080; port 0 picks a free one
+    #[arg(long, group = "transport", value_name = "ADDR", value_parser = socket_address)]
     http: Option<SocketAddr>,
+
+    /// Ask for no API key: every request is the local user's. Only on a loopback address
+    #[arg(long, conflicts_with_all = ["mcp", "allow_host"])]
+    no_auth: bool,
+
+    /// A host name to answer to, beside localhost and IP addresses
+    #[arg(long, conflicts_with = "mcp", value_name = "NAME", value_delimiter = ',')]
+    allow_host: Vec<String>,
+
+    /// An origin whose pages may call, beside the server's own
+    #[arg(long, conflicts_with = "mcp", value_name = "ORIGIN", value_delimiter = ',')]
+    allow_origin: Vec<String>,
+
+    /// How many requests one user may make in a second
+    #[arg(long, conflicts_with = "mcp", value_name = "N", default_value_t = DEFAULT_REQUESTS_PER_SECOND)]
+    rate_limit: u32,
 
     #[command(flatten)]
     running: Running,
@@ -36,16 +61,33 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(crate) fn run(self, project: &Project) -> Result<ExitCode> {
+        if self.no_auth && self.http.is_some_and(|address| !address.ip().is_loopback()) {
+            return Err(WrongUsage(
+                "--no-auth takes only a loopback address, such as 127.0.0.1:8080".into(),
+            )
+            .into());
+        }
         let builder = self.running.builder(project)?;
         block_on(async {
             let executor = builder.build()?;
             let served = match self.http {
-                Some(address) => serve_http(executor.clone(), address).await,
+                Some(address) => serve_http(self.application(&executor).await?, address).await,
                 None => serve_stdio(executor.clone()).await,
             };
             executor.shutdown().await;
             served.map(|()| ExitCode::SUCCESS)
         })
+    }
+
+    async fn application(&self, executor: &Executor) -> Result<Router> {
+        // Migrations run, and a wrong database shows, before the first request.
+        if let Some(store) = executor.store() {
+            store.ping().await?;
+        }
+        let server = HttpServer::new(executor.clone()).rate_limit(self.rate_limit);
+        let server = self.allow_host.iter().fold(server, HttpServer::allow_host);
+        let router = self.allow_origin.iter().fold(server, HttpServer::allow_origin).standalone();
+        Ok(if self.no_auth { router.layer(Extension(Caller::local())) } else { router })
     }
 }
 
@@ -63,21 +105,17 @@ async fn serve_stdio(executor: Executor) -> Result<()> {
     }
 }
 
-fn loopback_address(text: &str) -> Result<SocketAddr, String> {
-    let addresses =
-        text.to_socket_addrs().map_err(|error| format!("{error}; write it as 127.0.0.1:8080"))?;
-    let first = addresses.min_by_key(SocketAddr::is_ipv6);
-    first.filter(|address| address.ip().is_loopback()).ok_or_else(|| {
-        "the server authenticates nobody, so it takes only a loopback address, such as 127.0.0.1:8080".into()
-    })
+fn socket_address(text: &str) -> Result<SocketAddr, String> {
+    let first =
+        text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    first.ok_or_else(|| "write a host and a port, as in 127.0.0.1:8080".into())
 }
 
-async fn serve_http(executor: Executor, address: SocketAddr) -> Result<()> {
+async fn serve_http(application: Router, address: SocketAddr) -> Result<()> {
     let listener =
         TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     let address = listener.local_addr()?;
-    let mcp = McpServer::new(executor).allow_host(address.to_string());
-    let application = Router::new().route("/mcp", mcp.endpoint());
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let (stop, stopping) = oneshot::channel();
     let server = axum::serve(listener, application).with_graceful_shutdown(async {
         let _ = stopping.await;

@@ -45,6 +45,7 @@ fn run_session(page: &str, session: &str, folder: &Folder) {
         shell
             .args(["-c", &format!("exec 2>&1; {}", lines[0])])
             .env("PATH", &path)
+            .env("TOOLDEF_DATABASE_URL", folder.database_url())
             .current_dir(folder.path());
         let printed = Run::of(&mut shell, b"").ok();
         assert!(

@@ -24,6 +24,7 @@ mod ollama_live;
 mod prompt_size;
 mod reading;
 mod repair;
+mod rest;
 mod schema_suite;
 mod shared_cases;
 mod support;

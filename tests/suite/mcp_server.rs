@@ -141,7 +141,7 @@ fn wait_for_file(folder: &Folder, name: &str) {
 #[test]
 fn every_revision_lists_and_calls_on_both_transports() {
     let folder = Folder::project(BUILTINS);
-    let server = Server::start(&folder, &[]);
+    let server = Server::start(&folder, &["--no-auth"]);
     for revision in REVISIONS {
         let requests = [
             opening(revision),
@@ -338,7 +338,7 @@ fn http_checks_host_origin_and_size_and_keeps_no_session() {
 fn http_finishes_its_calls_when_told_to_stop() {
     for signal in ["INT", "TERM"] {
         let folder = Folder::project(BUILTINS);
-        let mut server = Server::start(&folder, &["--allow", "execute_code"]);
+        let mut server = Server::start(&folder, &["--no-auth", "--allow", "execute_code"]);
         let script = json!({"command": ["sh", "-c", "touch started; sleep 1; echo finished"]});
         let connection = send(&server, "/mcp", NEWEST, &call(1, NEWEST, "run", script));
         wait_for_file(&folder, "started");
@@ -349,9 +349,9 @@ fn http_finishes_its_calls_when_told_to_stop() {
 }
 
 #[test]
-fn serve_needs_one_transport_and_a_loopback_address() {
+fn serve_needs_one_transport_and_without_keys_a_loopback_address() {
     let folder = Folder::project(BUILTINS);
-    let public = folder.run(&["serve", "--http", "0.0.0.0:0"]);
+    let public = folder.run(&["serve", "--no-auth", "--http", "0.0.0.0:0"]);
     assert!(public.code == 2 && public.stderr.contains("loopback"), "{public:?}");
     assert_eq!(folder.run(&["serve"]).code, 2);
     assert_eq!(folder.run(&["serve", "--mcp", "--http", "127.0.0.1:0"]).code, 2);

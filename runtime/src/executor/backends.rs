@@ -42,6 +42,9 @@ pub(super) async fn run(arguments: Value, context: Context) -> Result<Output, To
             .await?;
             (content.into(), ErrorKind::Internal)
         }
+        #[cfg(feature = "store")]
+        Backend::Resource => (context.operate(tool, arguments).await?.into(), ErrorKind::Internal),
+        #[cfg(not(feature = "store"))]
         Backend::Resource => {
             return Err(ToolError::internal(format!(
                 "`{name}` needs tooldef-runtime's feature `store`."

@@ -19,6 +19,8 @@ pub struct ExecutorBuilder {
     root: PathBuf,
     states: Vec<Box<dyn Any + Send + Sync>>,
     sinks: Vec<Box<dyn Sink>>,
+    #[cfg(feature = "store")]
+    store: Option<crate::store::Store>,
     max_concurrent_calls: usize,
     default_timeout: Duration,
     max_result_bytes: usize,
@@ -34,6 +36,8 @@ impl ExecutorBuilder {
             root: ".".into(),
             states: Vec::new(),
             sinks: Vec::new(),
+            #[cfg(feature = "store")]
+            store: None,
             max_concurrent_calls: DEFAULT_MAX_CONCURRENT_CALLS,
             default_timeout: DEFAULT_TIMEOUT,
             max_result_bytes: DEFAULT_MAX_RESULT_BYTES,
@@ -66,6 +70,12 @@ impl ExecutorBuilder {
     pub fn state(mut self, state: impl Any + Send + Sync) -> Self {
         self.states.push(Box::new(state));
         self
+    }
+
+    /// The database for resources and API keys.
+    #[cfg(feature = "store")]
+    pub fn store(self, store: crate::store::Store) -> Self {
+        Self { store: Some(store), ..self }
     }
 
     /// Adds a receiver of `tool_executed` events. Without one, no event is made.
@@ -106,6 +116,8 @@ impl ExecutorBuilder {
             handlers: self.handlers,
             root: Arc::new(Root::open(&self.root)?),
             states: self.states,
+            #[cfg(feature = "store")]
+            store: self.store,
             events: Events::start(self.sinks)?,
             permits: Semaphore::new(self.max_concurrent_calls),
             default_timeout: self.default_timeout,

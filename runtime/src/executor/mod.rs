@@ -4,6 +4,7 @@ mod backends;
 mod builder;
 mod caller;
 mod context;
+#[cfg(feature = "mcp-client")]
 pub(crate) mod environment;
 mod events;
 #[cfg(feature = "posthog")]
@@ -30,6 +31,8 @@ use crate::{
     Catalog, Code, Context, Decision, ErrorKind, HandlerSet, Policy, Refusal, Tool, ToolError,
     Toolset, ValidCall, Violation, builtins::Root, limits::MAX_NESTED_CALLS,
 };
+#[cfg(feature = "store")]
+pub(crate) use backends::forwarded;
 use events::Events;
 #[cfg(feature = "posthog")]
 pub use posthog::PostHog;
@@ -46,6 +49,8 @@ struct Shared {
     handlers: HandlerSet,
     root: Arc<Root>,
     states: Vec<Box<dyn Any + Send + Sync>>,
+    #[cfg(feature = "store")]
+    store: Option<crate::store::Store>,
     events: Events,
     #[cfg(feature = "mcp-client")]
     servers: crate::mcp_client::Pool,
@@ -65,6 +70,12 @@ impl Executor {
     /// Every tool, granted or not.
     pub fn catalog(&self) -> &Catalog {
         &self.0.catalog
+    }
+
+    /// The database, if it was given one.
+    #[cfg(feature = "store")]
+    pub fn store(&self) -> Option<&crate::store::Store> {
+        self.0.store.as_ref()
     }
 
     /// The tools that this caller is offered. Those under `ask` are among them only if the caller

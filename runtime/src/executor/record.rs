@@ -59,7 +59,15 @@ impl<'a> Record<'a> {
             id: self.id.clone(),
             mcp_content,
         };
-        result.shorten(self.executor.0.max_result_bytes);
+        // Records have a limit of their own, and half a page of them is of no use to a program.
+        if self
+            .executor
+            .catalog()
+            .tool(&self.name)
+            .is_none_or(|tool| tool.wiring().resource.is_none())
+        {
+            result.shorten(self.executor.0.max_result_bytes);
+        }
         result
     }
 }

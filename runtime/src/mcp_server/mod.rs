@@ -80,6 +80,12 @@ impl McpServer {
         self
     }
 
+    /// Leaves `Host` and `Origin` to a layer that checks them for every route.
+    #[cfg(feature = "rest")]
+    pub(crate) fn behind_own_guard(self) -> Self {
+        Self { hosts: Vec::new(), origins: Vec::new(), ..self }
+    }
+
     /// Serves stdin and stdout, until stdin ends and every request has its answer.
     ///
     /// Handlers must not print to stdout meanwhile.
@@ -92,9 +98,11 @@ impl McpServer {
     /// It authenticates nobody: a layer in front of it does that, and puts a [`Caller`] in the
     /// request's extensions.
     pub fn endpoint<S: Clone>(self) -> MethodRouter<S> {
-        let mut config = StreamableHttpServerConfig::default()
-            .with_allowed_hosts(self.hosts)
-            .with_allowed_origins(self.origins);
+        let config = StreamableHttpServerConfig::default().with_allowed_hosts(self.hosts);
+        let mut config = match self.origins.is_empty() {
+            true => config.disable_allowed_origins(),
+            false => config.with_allowed_origins(self.origins),
+        };
         config.legacy_session_mode = false;
         config.json_response = true;
         config.max_request_body_bytes = MAX_CALL_BYTES;

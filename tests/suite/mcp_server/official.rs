@@ -19,7 +19,7 @@ fn installed(path: &str) -> PathBuf {
 
 fn lists_and_calls(interpreter: &str, script: &str) {
     let folder = Folder::project(BUILTINS);
-    let server = Server::start(&folder, &[]);
+    let server = Server::start(&folder, &["--no-auth"]);
     let url = server.url("/mcp");
     for target in [&[env!("CARGO_BIN_EXE_tooldef"), "serve", "--mcp"][..], &[&url]] {
         for (mode, revision) in [("legacy", "2025-11-25"), ("auto", NEWEST)] {

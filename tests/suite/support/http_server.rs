@@ -46,6 +46,21 @@ impl Server {
 
     /// Sends a request and leaves its answer unread. `headers` replace the usual ones.
     pub fn send(&self, path: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
+        self.send_line(&format!("POST {path}"), headers, body)
+    }
+
+    /// `line` is a method and a path, such as `GET /health`.
+    pub fn request(&self, line: &str, headers: &[(&str, &str)], body: &str) -> Response {
+        Response::read(self.send_line(line, headers, body))
+    }
+
+    /// A request with an API key. A null body is none.
+    pub fn as_holder(&self, key: &str, line: &str, body: Value) -> Response {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        self.request(line, &[("Authorization", &format!("Bearer {key}"))], &body)
+    }
+
+    fn send_line(&self, line: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
         let length = body.len().to_string();
         let usual = [
             ("Host", self.address.as_str()),
@@ -59,7 +74,7 @@ impl Server {
             kept.chain(headers).map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let mut stream = TcpStream::connect(&self.address).unwrap();
         // A server may refuse a request before it has read all of it.
-        let _ = stream.write_all(format!("POST {path} HTTP/1.1\r\n{head}\r\n{body}").as_bytes());
+        let _ = stream.write_all(format!("{line} HTTP/1.1\r\n{head}\r\n{body}").as_bytes());
         stream
     }
 

@@ -92,6 +92,14 @@ impl Folder {
         format!("sqlite://{}", self.path().join("data/tooldef.db").display())
     }
 
+    /// A new API key in the folder's database.
+    pub fn key(&self, user: &str, workspace: &str) -> String {
+        self.run(&["keys", "create", "--user", user, "--workspace", workspace])
+            .ok()
+            .trim()
+            .to_owned()
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tooldef"));
         command.args(arguments).current_dir(self.path());

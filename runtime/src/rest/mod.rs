@@ -1,0 +1,115 @@
+//! Serves an executor's tools over HTTP: REST routes, MCP at `/mcp`, OpenAPI and the web page.
+//!
+//! ```no_run
+//! use tooldef_runtime::{executor::Executor, rest::HttpServer};
+//!
+//! fn application(executor: Executor) -> axum::Router {
+//!     let tools = HttpServer::new(executor).allow_host("tools.example.com");
+//!     axum::Router::new().nest("/tools", tools.router())
+//! }
+//! ```
+
+mod arguments;
+pub(crate) mod error;
+mod guard;
+mod identity;
+pub(crate) mod request;
+mod tools;
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::State,
+    http::StatusCode,
+    middleware::{from_fn, from_fn_with_state},
+    routing::{any, get},
+};
+use serde_json::{Value, json};
+
+use crate::{executor::Executor, limits::DEFAULT_REQUESTS_PER_SECOND, mcp_server::McpServer};
+use error::ApiError;
+use guard::Guard;
+use identity::Identity;
+
+/// The settings of an HTTP server.
+///
+/// A request acts as the [`Caller`](crate::executor::Caller) in its extensions, which the
+/// application's own authentication may put there. Any other needs an API key from the executor's store.
+#[derive(Clone)]
+#[must_use]
+pub struct HttpServer {
+    executor: Executor,
+    guard: Guard,
+    requests_per_second: u32,
+}
+
+impl HttpServer {
+    /// A server that answers to `localhost` and to IP addresses, and only to pages of its own.
+    pub fn new(executor: Executor) -> Self {
+        Self { executor, guard: Guard::default(), requests_per_second: DEFAULT_REQUESTS_PER_SECOND }
+    }
+
+    /// Also answers to this host name, on any port.
+    pub fn allow_host(mut self, name: impl Into<String>) -> Self {
+        self.guard.hosts.push(name.into());
+        self
+    }
+
+    /// Also takes requests that pages of this origin make, such as `https://app.example.com`.
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        self.guard.origins.push(origin.into());
+        self
+    }
+
+    /// How many requests one user may make of this process in a second.
+    pub fn rate_limit(self, requests_per_second: u32) -> Self {
+        Self { requests_per_second, ..self }
+    }
+
+    /// Every route. It has no fallback, so it can be merged into another router or nested in one.
+    pub fn router(self) -> Router {
+        self.routes().layer(from_fn(error::with_request_id))
+    }
+
+    /// As [`router`](Self::router), for a server that has no other routes.
+    pub fn standalone(self) -> Router {
+        self.routes().fallback(not_found).layer(from_fn(error::with_request_id))
+    }
+
+    fn routes(self) -> Router {
+        let Self { executor, guard, requests_per_second } = self;
+        let identity = Arc::new(Identity::new(executor.store().cloned(), requests_per_second));
+        let private = tools::routes(executor.catalog())
+            .route("/api/{*rest}", any(not_found))
+            .route("/mcp", McpServer::new(executor.clone()).behind_own_guard().endpoint())
+            .method_not_allowed_fallback(wrong_method)
+            .route_layer(from_fn_with_state(identity, identity::authenticate));
+        let public = Router::new().method_not_allowed_fallback(wrong_method);
+        // A load balancer asks for health under whatever name it has for us.
+        let health = Router::new().route("/health", get(health).fallback(wrong_method));
+        private
+            .merge(public)
+            .route_layer(from_fn_with_state(Arc::new(guard), guard::check))
+            .merge(health)
+            .with_state(executor)
+    }
+}
+
+async fn not_found() -> ApiError {
+    ApiError::new(StatusCode::NOT_FOUND, "There is no such route. /openapi.json lists them.")
+}
+
+async fn wrong_method() -> ApiError {
+    ApiError::new(
+        StatusCode::METHOD_NOT_ALLOWED,
+        "This route takes other methods. The Allow header lists them.",
+    )
+}
+
+async fn health(State(executor): State<Executor>) -> Result<Json<Value>, ApiError> {
+    if let Some(store) = executor.store() {
+        store.ping().await.map_err(ApiError::unavailable)?;
+    }
+    Ok(Json(json!({ "status": "ok" })))
+}
