@@ -27,5 +27,6 @@ mod repair;
 mod rest;
 mod schema_suite;
 mod shared_cases;
+mod store;
 mod support;
 mod user_crate;

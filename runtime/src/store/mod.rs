@@ -11,7 +11,7 @@ use std::{fmt, sync::Arc};
 
 use tokio::sync::OnceCell;
 
-pub use self::{keys::ApiKey, operations::Records};
+pub use self::{keys::ApiKey, operations::Records, records::indexed_statements};
 use database::Database;
 
 /// A database. Clones share its connections.

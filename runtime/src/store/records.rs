@@ -59,6 +59,21 @@ fn encoded(fields: &Fields) -> Result<(String, String), ToolError> {
     }
 }
 
+fn select_one() -> String {
+    format!("SELECT {COLUMNS} FROM tooldef_records WHERE {IN_SCOPE} AND id = $3")
+}
+
+/// The last two of its parameters are the limit and the offset.
+fn select_page(condition: &str, params: usize) -> String {
+    format!("SELECT {COLUMNS} FROM tooldef_records WHERE {condition} ORDER BY seq DESC LIMIT ${} OFFSET ${params}", params - 1)
+}
+
+/// The statements of show and of a plain page, so that a test can ask for their plans.
+#[doc(hidden)]
+pub fn indexed_statements() -> [String; 2] {
+    [select_one(), select_page(IN_SCOPE, 4)]
+}
+
 /// PostgreSQL refuses NUL even in a comparison, and no id has one.
 fn id_param(id: &str) -> Param<'_> {
     Text(if id.contains('\0') { "" } else { id })
@@ -120,10 +135,7 @@ impl Table<'_> {
             .read(&format!("SELECT count(*) FROM tooldef_records WHERE {condition}"), &params)
             .await?;
         params.extend([Int(limit), Int(offset)]);
-        let window = format!("LIMIT ${} OFFSET ${}", params.len() - 1, params.len());
-        let select = format!(
-            "SELECT {COLUMNS} FROM tooldef_records WHERE {condition} ORDER BY seq DESC {window}"
-        );
+        let select = select_page(&condition, params.len());
         let records = self
             .database
             .read(&select, &params)
@@ -135,7 +147,7 @@ impl Table<'_> {
     }
 
     pub async fn find(&self, id: &str) -> Result<Value, ToolError> {
-        let select = format!("SELECT {COLUMNS} FROM tooldef_records WHERE {IN_SCOPE} AND id = $3");
+        let select = select_one();
         record(self.only(id, self.database.read(&select, &self.scoped(&[id_param(id)])).await?)?)
     }
 

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod bfcl;
+pub mod database;
 pub mod http_server;
 pub mod random;
 pub mod random_definitions;
@@ -59,11 +60,11 @@ pub fn catalog(toml: &str) -> Catalog {
 }
 
 /// A temporary folder in which to run `tooldef`.
-pub struct Folder(TempDir);
+pub struct Folder(TempDir, Option<String>);
 
 impl Folder {
     pub fn empty() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(TempDir::new().unwrap(), None)
     }
 
     /// A project with this `definitions/tools.toml`.
@@ -89,7 +90,11 @@ impl Folder {
 
     /// Inside the folder, so that no test touches the user's own data.
     pub fn database_url(&self) -> String {
-        format!("sqlite://{}", self.path().join("data/tooldef.db").display())
+        self.1.clone().unwrap_or_else(|| format!("sqlite://{}", self.path().join("data/tooldef.db").display()))
+    }
+
+    pub fn with_database(self, url: String) -> Self {
+        Self(self.0, Some(url))
     }
 
     /// A new API key in the folder's database.
