@@ -24,7 +24,7 @@ pub(crate) fn standalone(tables: &Tables, id: SchemaId) -> Value {
 }
 
 /// The `$ref` for an entry of `$defs`.
-fn reference(name: &str) -> String {
+pub(crate) fn reference(name: &str) -> String {
     let encoded = escape_pointer(name).into_bytes().into_iter().map(|byte| match byte {
         b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'-' | b'.' | b'~' => {
             char::from(byte).to_string()

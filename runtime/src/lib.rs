@@ -30,6 +30,7 @@ pub mod mcp_server;
 mod notation;
 #[cfg(feature = "ollama")]
 pub mod ollama;
+mod openapi;
 mod pattern;
 mod policy;
 mod portable;

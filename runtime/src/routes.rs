@@ -106,3 +106,21 @@ impl crate::wiring::ToolWiring {
         }
     }
 }
+
+impl<'a> crate::Tool<'a> {
+    fn operation(self) -> Option<Operation> {
+        self.wiring().resource.as_ref().map(|resource| resource.operation)
+    }
+
+    /// Whether its success is a 201.
+    pub(crate) fn creates(self) -> bool {
+        matches!(self.operation(), Some(Operation::Create | Operation::AddRelationship))
+    }
+
+    /// A body may give a record's fields under its type's name, unless a field has that name.
+    pub(crate) fn body_wrapper(self) -> Option<&'a str> {
+        let name = self.wiring().resource.as_ref()?.type_name.as_str();
+        let takes_fields = matches!(self.operation(), Some(Operation::Create | Operation::Update));
+        (takes_fields && self.arguments().all(|argument| argument.name() != name)).then_some(name)
+    }
+}

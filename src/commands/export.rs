@@ -47,6 +47,8 @@ enum Target {
     Gemini,
     /// The result of MCP's tools/list
     Mcp,
+    /// OpenAPI 3.1 for the tools that have a route
+    Openapi,
 }
 
 impl Target {
@@ -96,6 +98,7 @@ impl Export {
                     tools.tools().map(|tool| (tool.name(), tool.schema())).collect();
                 print(format_args!("{schemas:#}"))
             }
+            Target::Openapi => print(format_args!("{:#}", tools.openapi())),
             Target::Markdown => print(tools.markdown()),
             Target::OllamaFormat => print_export(&tools.ollama_format()),
             other => self.print_for(other.provider().context("not a provider's format")?, &tools),

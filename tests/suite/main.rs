@@ -21,6 +21,7 @@ mod mcp_server;
 mod ollama_client;
 mod ollama_example;
 mod ollama_live;
+mod openapi;
 mod prompt_size;
 mod reading;
 mod repair;

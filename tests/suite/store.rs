@@ -61,18 +61,29 @@ impl Api {
     /// The new record's path.
     fn create(&self, fields: Value) -> String {
         let created = self.send("POST", "", fields);
-        assert_eq!((created.status, &created.json()["meta"]), (201, &json!({"created": true})), "{created:?}");
+        assert_eq!(
+            (created.status, &created.json()["meta"]),
+            (201, &json!({"created": true})),
+            "{created:?}"
+        );
         format!("/{}", created.json()["data"]["id"].as_str().unwrap())
     }
 
     fn titles(&self, query: &str) -> Value {
-        self.get(query)["data"].as_array().unwrap().iter().map(|record| record["title"].clone()).collect()
+        self.get(query)["data"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|record| record["title"].clone())
+            .collect()
     }
 }
 
 fn records_are_created_changed_related_and_deleted(folder: Folder) {
     let api = Api::start(&folder, &format!("prompt.explanation = true\n{NOTES}"));
-    let first = api.create(json!({"title": "a\0😀'", "rank": i64::MAX, "done": true, "explanation": "I note it"}));
+    let first = api.create(
+        json!({"title": "a\0😀'", "rank": i64::MAX, "done": true, "explanation": "I note it"}),
+    );
     let second = api.create(json!({"note": {"title": "b"}}));
     let record = api.get(&first)["data"].clone();
     let stamp = &record["created_at"];
@@ -83,23 +94,57 @@ fn records_are_created_changed_related_and_deleted(folder: Folder) {
     assert_eq!(record, expected);
 
     let updated = api.send("PUT", &first, json!({"title": "c", "rank": null})).json();
-    assert_eq!(json!([updated["data"]["title"], updated["data"]["done"], updated["meta"]]), json!(["c", true, {"updated": true}]));
+    assert_eq!(
+        json!([updated["data"]["title"], updated["data"]["done"], updated["meta"]]),
+        json!(["c", true, {"updated": true}])
+    );
     assert!(updated["data"].get("rank").is_none());
-    for bad in [json!({"title": null}), json!({"title": ""}), json!({"created_by": "eve"}), json!({"title": "x".repeat(300_000)})] {
+    for bad in [
+        json!({"title": null}),
+        json!({"title": ""}),
+        json!({"created_by": "eve"}),
+        json!({"title": "x".repeat(300_000)}),
+    ] {
         assert_eq!(api.send("PATCH", &first, bad).status, 422);
     }
 
-    let relate = || api.send("POST", &format!("{first}/relationships"), json!({"relationship_type": "see\0", "target_id": second[1..]}));
+    let relate = || {
+        api.send(
+            "POST",
+            &format!("{first}/relationships"),
+            json!({"relationship_type": "see\0", "target_id": second[1..]}),
+        )
+    };
     let link = relate().json()["data"].clone();
-    assert_eq!(json!([link["source_id"], link["target_id"], link["relationship_type"]]), json!([first[1..], second[1..], "see\0"]));
-    assert_eq!([&first, &second].map(|path| api.get(path)["relationships"].clone()), [json!([link]), json!([link])]);
+    assert_eq!(
+        json!([link["source_id"], link["target_id"], link["relationship_type"]]),
+        json!([first[1..], second[1..], "see\0"])
+    );
+    assert_eq!(
+        [&first, &second].map(|path| api.get(path)["relationships"].clone()),
+        [json!([link]), json!([link])]
+    );
 
-    assert_eq!(api.send("DELETE", &second, Value::Null).json(), json!({"meta": {"deleted": true, "id": second[1..]}}));
-    for (method, path) in [("GET", &*second), ("PATCH", &second), ("DELETE", &second), ("GET", "/%00")] {
+    assert_eq!(
+        api.send("DELETE", &second, Value::Null).json(),
+        json!({"meta": {"deleted": true, "id": second[1..]}})
+    );
+    for (method, path) in
+        [("GET", &*second), ("PATCH", &second), ("DELETE", &second), ("GET", "/%00")]
+    {
         assert_eq!(api.send(method, path, Value::Null).status, 404, "{method} {path}");
     }
-    assert_eq!((relate().status, &api.get(&first)["relationships"], api.titles("")), (404, &json!([]), json!(["c"])));
-    assert_eq!(sql(&folder.database_url(), "SELECT deleted_by FROM tooldef_records WHERE deleted_at IS NOT NULL"), ["local"]);
+    assert_eq!(
+        (relate().status, &api.get(&first)["relationships"], api.titles("")),
+        (404, &json!([]), json!(["c"]))
+    );
+    assert_eq!(
+        sql(
+            &folder.database_url(),
+            "SELECT deleted_by FROM tooldef_records WHERE deleted_at IS NOT NULL"
+        ),
+        ["local"]
+    );
 }
 
 fn the_index_pages_searches_and_filters(folder: Folder) {
@@ -124,8 +169,17 @@ fn the_index_pages_searches_and_filters(folder: Folder) {
     ] {
         assert_eq!(api.titles(query), titles, "{query}");
     }
-    assert_eq!(api.get("?per_page=3")["meta"], json!({"page": 1, "per_page": 3, "total": 4, "total_pages": 2}));
-    assert_eq!([api.get("")["meta"]["per_page"].clone(), api.get("?per_page=999")["meta"]["per_page"].clone()], [25, 100]);
+    assert_eq!(
+        api.get("?per_page=3")["meta"],
+        json!({"page": 1, "per_page": 3, "total": 4, "total_pages": 2})
+    );
+    assert_eq!(
+        [
+            api.get("")["meta"]["per_page"].clone(),
+            api.get("?per_page=999")["meta"]["per_page"].clone()
+        ],
+        [25, 100]
+    );
 }
 
 fn records_outlive_a_change_of_their_type(folder: Folder) {
@@ -134,31 +188,64 @@ fn records_outlive_a_change_of_their_type(folder: Folder) {
     let stored = old.get(&path);
     assert_eq!(old.titles("?search=needle"), json!([]));
 
-    let new = Api::start(&folder, &NOTES.replace("rank = { type = \"integer\", required = false }", "owner = 'string'"));
+    let new = Api::start(
+        &folder,
+        &NOTES.replace("rank = { type = \"integer\", required = false }", "owner = 'string'"),
+    );
     assert_eq!((new.get(&path), new.titles("?search=needle")), (stored, json!(["t"])));
-    assert_eq!(new.send("PATCH", &path, json!({"title": "u"})).json()["error"]["errors"][0]["path"], "/owner");
+    assert_eq!(
+        new.send("PATCH", &path, json!({"title": "u"})).json()["error"]["errors"][0]["path"],
+        "/owner"
+    );
     assert_eq!(new.send("PATCH", &path, json!({"owner": "ada"})).json()["data"]["rank"], 7);
 }
 
 fn a_handler_has_the_callers_records(folder: Folder) {
-    let definitions = format!("{NOTES}handlers = ['index']\n[tools.jot]\ndescription = 'Jot'\nargs.title = 'any'");
+    let definitions = format!(
+        "{NOTES}handlers = ['index']\n[tools.jot]\ndescription = 'Jot'\nargs.title = 'any'"
+    );
     let handlers = HandlerSet::default()
-        .with("jot", |arguments, context| async move { context.records("notes").create(arguments).await })
-        .with("notes_index", |arguments, context| async move { Ok(context.run_operation(arguments).await?["meta"]["total"].clone()) });
+        .with("jot", |arguments, context| async move {
+            context.records("notes").create(arguments).await
+        })
+        .with("notes_index", |arguments, context| async move {
+            Ok(context.run_operation(arguments).await?["meta"]["total"].clone())
+        });
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let store = Store::open(folder.database_url()).await.unwrap();
-        let executor = Executor::builder(catalog(&definitions)).handlers(handlers).store(store).build().unwrap();
-        let call = |workspace, tool, arguments| executor.call(Request::new(tool, arguments).caller(Caller::new("ada", workspace)));
-        assert_eq!(call("lab", "jot", json!({"title": "t"})).await.content["data"]["created_by"], "ada");
-        assert_eq!(call("lab", "jot", json!({"title": 1})).await.error.unwrap().errors[0].path, "/title");
-        assert_eq!([call("lab", "notes_index", json!({})).await.content, call("shop", "notes_index", json!({})).await.content], [1, 0]);
+        let executor = Executor::builder(catalog(&definitions))
+            .handlers(handlers)
+            .store(store)
+            .build()
+            .unwrap();
+        let call = |workspace, tool, arguments| {
+            executor.call(Request::new(tool, arguments).caller(Caller::new("ada", workspace)))
+        };
+        assert_eq!(
+            call("lab", "jot", json!({"title": "t"})).await.content["data"]["created_by"],
+            "ada"
+        );
+        assert_eq!(
+            call("lab", "jot", json!({"title": 1})).await.error.unwrap().errors[0].path,
+            "/title"
+        );
+        assert_eq!(
+            [
+                call("lab", "notes_index", json!({})).await.content,
+                call("shop", "notes_index", json!({})).await.content
+            ],
+            [1, 0]
+        );
     });
 }
 
 fn keys_are_hashed_and_a_newer_database_is_refused(folder: Folder) {
     let (key, url) = (folder.key("ada", "lab"), folder.database_url());
     let listed = folder.run(&["keys", "list", "--json"]).json();
-    assert!(!format!("{listed}{:?}", sql(&url, "SELECT id || hash FROM tooldef_keys")).contains(&key[4..]));
+    assert!(
+        !format!("{listed}{:?}", sql(&url, "SELECT id || hash FROM tooldef_keys"))
+            .contains(&key[4..])
+    );
     folder.run(&["keys", "revoke", listed[0]["id"].as_str().unwrap()]).ok();
     assert!(folder.run(&["keys", "list"]).ok().contains("ada in lab  revoked"));
     assert_eq!(folder.run(&["keys", "revoke", "absent"]).code, 1);
@@ -171,14 +258,26 @@ fn keys_are_hashed_and_a_newer_database_is_refused(folder: Folder) {
 }
 
 fn replicas_start_together_and_lose_no_concurrent_update(folder: Folder) {
-    let fields: String = (0..24).map(|n| format!("f{n} = {{ type = 'integer', required = false }}\n")).collect();
+    let fields: String =
+        (0..24).map(|n| format!("f{n} = {{ type = 'integer', required = false }}\n")).collect();
     folder.write("definitions/tools.toml", NOTES.replace("rank =", &format!("{fields}rank =")));
-    let replicas = thread::scope(|scope| [(); 4].map(|()| scope.spawn(|| Api::replica(&folder))).map(|started| started.join().unwrap()));
+    let replicas = thread::scope(|scope| {
+        [(); 4]
+            .map(|()| scope.spawn(|| Api::replica(&folder)))
+            .map(|started| started.join().unwrap())
+    });
     let path = replicas[0].create(json!({"title": "shared"}));
     thread::scope(|scope| {
         for n in 0..24 {
             let (replica, path) = (&replicas[n % 4], &path);
-            scope.spawn(move || (1..=3).for_each(|round| assert_eq!(replica.send("PATCH", path, json!({format!("f{n}"): round})).status, 200)));
+            scope.spawn(move || {
+                (1..=3).for_each(|round| {
+                    assert_eq!(
+                        replica.send("PATCH", path, json!({format!("f{n}"): round})).status,
+                        200
+                    )
+                })
+            });
         }
     });
     let record = replicas[1].get(&path);
@@ -191,7 +290,9 @@ fn every_acknowledged_write_survives_kill_9(folder: Folder) {
     let write_until_killed = async || {
         let client = reqwest::Client::builder().no_proxy().build().unwrap();
         for _ in 0..5_000 {
-            let Ok(reply) = client.post(&url).json(&json!({"title": "t"})).send().await else { break };
+            let Ok(reply) = client.post(&url).json(&json!({"title": "t"})).send().await else {
+                break;
+            };
             let Ok(body) = reply.json::<Value>().await else { break };
             let mut ids = acknowledged.lock().unwrap();
             ids.push(body["data"]["id"].as_str().unwrap().to_owned());
@@ -202,12 +303,21 @@ fn every_acknowledged_write_survives_kill_9(folder: Folder) {
     };
     thread::scope(|scope| {
         for _ in 0..8 {
-            scope.spawn(|| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(write_until_killed()));
+            scope.spawn(|| {
+                tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .build()
+                    .unwrap()
+                    .block_on(write_until_killed())
+            });
         }
     });
     assert!(!api.0.wait().success());
     let (restarted, ids) = (Api::replica(&folder), acknowledged.into_inner().unwrap());
-    assert!(ids.len() >= 200 && ids.iter().all(|id| restarted.get(&format!("/{id}"))["data"]["title"] == "t"));
+    assert!(
+        ids.len() >= 200
+            && ids.iter().all(|id| restarted.get(&format!("/{id}"))["data"]["title"] == "t")
+    );
 }
 
 fn show_and_the_first_page_use_an_index_among_100_000_records(folder: Folder) {
@@ -222,10 +332,20 @@ fn show_and_the_first_page_use_an_index_among_100_000_records(folder: Folder) {
 
     let explain = if url.starts_with("sqlite") { "EXPLAIN QUERY PLAN" } else { "EXPLAIN" };
     for statement in tooldef_runtime::store::indexed_statements() {
-        let values = ["'local'", "'notes'"].into_iter().chain(if statement.contains("LIMIT") { ["25", "0"] } else { ["'copy-5'", ""] });
-        let statement = (1..).zip(values).fold(statement.clone(), |text, (n, value)| text.replace(&format!("${n}"), value));
+        let values = ["'local'", "'notes'"].into_iter().chain(if statement.contains("LIMIT") {
+            ["25", "0"]
+        } else {
+            ["'copy-5'", ""]
+        });
+        let statement = (1..)
+            .zip(values)
+            .fold(statement.clone(), |text, (n, value)| text.replace(&format!("${n}"), value));
         let plan = sql(&url, &format!("{explain} {statement}")).join("\n").to_lowercase();
-        assert!(plan.contains("index") && !["seq scan", "sort", "b-tree"].iter().any(|slow| plan.contains(slow)), "{statement}: {plan}");
+        assert!(
+            plan.contains("index")
+                && !["seq scan", "sort", "b-tree"].iter().any(|slow| plan.contains(slow)),
+            "{statement}: {plan}"
+        );
     }
     for (query, total) in [("", 100_000), ("?search=needle", 1)] {
         let started = Instant::now();
@@ -238,6 +358,9 @@ fn show_and_the_first_page_use_an_index_among_100_000_records(folder: Folder) {
 fn a_database_that_cannot_be_used_is_explained_without_its_password() {
     for url in ["postgres://ada:hunter2@host:port/db", "mysql://ada:hunter2@host/db"] {
         let run = Folder::empty().with_database(url.to_owned()).run(&["keys", "list"]);
-        assert!(run.code == 1 && run.stderr.contains("postgres://") && !run.stderr.contains("hunter2"), "{run:?}");
+        assert!(
+            run.code == 1 && run.stderr.contains("postgres://") && !run.stderr.contains("hunter2"),
+            "{run:?}"
+        );
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     Tool,
     check::Checker,
     json::{self, shorten},
-    routes::{Operation, Route},
+    routes::Route,
     tables::{Kind, Others, SchemaId, Tables},
 };
 
@@ -44,17 +44,8 @@ pub(super) async fn read(
     Ok(arguments.into())
 }
 
-/// A record's fields may come under its type's name, unless a field has that name.
 fn unwrapped(tool: Tool<'_>, mut body: Map<String, Value>) -> Map<String, Value> {
-    let resource = tool
-        .wiring()
-        .resource
-        .as_ref()
-        .filter(|resource| matches!(resource.operation, Operation::Create | Operation::Update));
-    let wrapper = resource
-        .map(|resource| resource.type_name.as_str())
-        .filter(|name| tool.arguments().all(|argument| argument.name() != *name));
-    match wrapper.filter(|_| body.len() == 1).and_then(|name| body.get_mut(name)) {
+    match tool.body_wrapper().filter(|_| body.len() == 1).and_then(|name| body.get_mut(name)) {
         Some(Value::Object(fields)) => std::mem::take(fields),
         _ => body,
     }

@@ -20,21 +20,25 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
-    extract::State,
+    extract::{OriginalUri, State},
     http::StatusCode,
     middleware::{from_fn, from_fn_with_state},
     routing::{any, get},
 };
 use serde_json::{Value, json};
 
-use crate::{executor::Executor, limits::DEFAULT_REQUESTS_PER_SECOND, mcp_server::McpServer};
+use crate::{
+    executor::{Caller, Executor},
+    limits::DEFAULT_REQUESTS_PER_SECOND,
+    mcp_server::McpServer,
+};
 use error::ApiError;
 use guard::Guard;
 use identity::Identity;
 
 /// The settings of an HTTP server.
 ///
-/// A request acts as the [`Caller`](crate::executor::Caller) in its extensions, which the
+/// A request acts as the [`Caller`] in its extensions, which the
 /// application's own authentication may put there. Any other needs an API key from the executor's store.
 #[derive(Clone)]
 #[must_use]
@@ -85,7 +89,9 @@ impl HttpServer {
             .route("/mcp", McpServer::new(executor.clone()).behind_own_guard().endpoint())
             .method_not_allowed_fallback(wrong_method)
             .route_layer(from_fn_with_state(identity, identity::authenticate));
-        let public = Router::new().method_not_allowed_fallback(wrong_method);
+        let public = Router::new()
+            .route("/openapi.json", get(openapi))
+            .method_not_allowed_fallback(wrong_method);
         // A load balancer asks for health under whatever name it has for us.
         let health = Router::new().route("/health", get(health).fallback(wrong_method));
         private
@@ -105,6 +111,17 @@ async fn wrong_method() -> ApiError {
         StatusCode::METHOD_NOT_ALLOWED,
         "This route takes other methods. The Allow header lists them.",
     )
+}
+
+/// What the policy grants to a caller whose key has no limit of its own.
+async fn openapi(State(executor): State<Executor>, OriginalUri(uri): OriginalUri) -> Json<Value> {
+    let mut document = executor.tools(&Caller::local()).openapi();
+    if let Some(mounted_at) =
+        uri.path().strip_suffix("/openapi.json").filter(|prefix| !prefix.is_empty())
+    {
+        document["servers"] = json!([{ "url": mounted_at }]);
+    }
+    Json(document)
 }
 
 async fn health(State(executor): State<Executor>) -> Result<Json<Value>, ApiError> {

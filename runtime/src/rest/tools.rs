@@ -12,7 +12,7 @@ use super::{arguments, error::ApiError};
 use crate::{
     Catalog,
     executor::{self, Caller, Executor},
-    routes::{Method, Operation},
+    routes::Method,
 };
 
 /// The build has checked that no two routes collide.
@@ -52,7 +52,6 @@ async fn call(
     let result = executor
         .call(executor::Request::new(tool.name(), arguments).caller(caller).strict(true))
         .await;
-    let operation = tool.wiring().resource.as_ref().map(|resource| resource.operation);
     // Shortened, it is no longer what the OpenAPI document promises.
     if result.truncated && tool.row().returns.is_some() {
         return Err(ApiError::internal(format!(
@@ -60,9 +59,6 @@ async fn call(
             tool.name()
         )));
     }
-    let status = match operation {
-        Some(Operation::Create | Operation::AddRelationship) => StatusCode::CREATED,
-        _ => StatusCode::OK,
-    };
+    let status = if tool.creates() { StatusCode::CREATED } else { StatusCode::OK };
     Ok((status, Json(result.into_result()?)))
 }

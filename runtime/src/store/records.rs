@@ -65,7 +65,10 @@ fn select_one() -> String {
 
 /// The last two of its parameters are the limit and the offset.
 fn select_page(condition: &str, params: usize) -> String {
-    format!("SELECT {COLUMNS} FROM tooldef_records WHERE {condition} ORDER BY seq DESC LIMIT ${} OFFSET ${params}", params - 1)
+    format!(
+        "SELECT {COLUMNS} FROM tooldef_records WHERE {condition} ORDER BY seq DESC LIMIT ${} OFFSET ${params}",
+        params - 1
+    )
 }
 
 /// The statements of show and of a plain page, so that a test can ask for their plans.

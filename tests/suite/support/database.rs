@@ -6,7 +6,8 @@ use super::Folder;
 
 /// A project whose commands use a new PostgreSQL database.
 pub fn postgres_folder() -> Folder {
-    let server = std::env::var("TOOLDEF_TEST_POSTGRES").expect("TOOLDEF_TEST_POSTGRES names a PostgreSQL server");
+    let server = std::env::var("TOOLDEF_TEST_POSTGRES")
+        .expect("TOOLDEF_TEST_POSTGRES names a PostgreSQL server");
     let name = format!("test_{}", fastrand::u64(..));
     sql(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}"));
     Folder::empty().with_database(format!("{server}/{name}"))
@@ -22,7 +23,9 @@ pub fn sql(url: &str, script: &str) -> Vec<String> {
         rows.iter().filter_map(|row| row.try_get(row.len() - 1).ok()).collect()
     };
     // On a thread of its own, so that it works inside a runtime and outside one.
-    std::thread::scope(|scope| scope.spawn(|| tokio::runtime::Runtime::new().unwrap().block_on(run)).join().unwrap())
+    std::thread::scope(|scope| {
+        scope.spawn(|| tokio::runtime::Runtime::new().unwrap().block_on(run)).join().unwrap()
+    })
 }
 
 /// Makes two tests of each function that takes a `Folder`: one on SQLite, one on PostgreSQL.

@@ -90,7 +90,9 @@ impl Folder {
 
     /// Inside the folder, so that no test touches the user's own data.
     pub fn database_url(&self) -> String {
-        self.1.clone().unwrap_or_else(|| format!("sqlite://{}", self.path().join("data/tooldef.db").display()))
+        self.1.clone().unwrap_or_else(|| {
+            format!("sqlite://{}", self.path().join("data/tooldef.db").display())
+        })
     }
 
     pub fn with_database(self, url: String) -> Self {
