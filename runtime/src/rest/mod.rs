@@ -13,6 +13,7 @@ mod arguments;
 pub(crate) mod error;
 mod guard;
 mod identity;
+mod page;
 pub(crate) mod request;
 mod tools;
 
@@ -85,11 +86,12 @@ impl HttpServer {
         let Self { executor, guard, requests_per_second } = self;
         let identity = Arc::new(Identity::new(executor.store().cloned(), requests_per_second));
         let private = tools::routes(executor.catalog())
+            .merge(page::api())
             .route("/api/{*rest}", any(not_found))
             .route("/mcp", McpServer::new(executor.clone()).behind_own_guard().endpoint())
             .method_not_allowed_fallback(wrong_method)
             .route_layer(from_fn_with_state(identity, identity::authenticate));
-        let public = Router::new()
+        let public = page::files()
             .route("/openapi.json", get(openapi))
             .method_not_allowed_fallback(wrong_method);
         // A load balancer asks for health under whatever name it has for us.

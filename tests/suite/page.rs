@@ -1,0 +1,80 @@
+//! The web page: its files, its endpoints, and its use in Chromium.
+
+use std::{fs, path::Path, process::Command};
+
+use serde_json::{Value, json};
+use tooldef_runtime::{executor::Executor, rest::HttpServer, store::Store};
+
+use crate::support::{Folder, Run, catalog, http_server::Server, scratch_crate::WORKSPACE};
+
+const TOOLS: &str = include_str!("../browser/tools.toml");
+
+fn new_key(folder: &Folder, limit: &[&str]) -> String {
+    let create = ["keys", "create", "--user", "ada", "--workspace", "lab"];
+    folder.run(&[&create, limit].concat()).ok().trim().to_owned()
+}
+
+#[test]
+fn every_file_is_served_without_a_key_and_under_a_strict_policy() {
+    let folder = Folder::project(TOOLS);
+    let server = Server::start(&folder, &[]);
+    for entry in fs::read_dir(Path::new(WORKSPACE).join("runtime/page")).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        let path = if name == "index.html" { "/".to_owned() } else { format!("/ui/assets/{name}") };
+        let reply = server.request(&format!("GET {path}"), &[], "");
+        assert_eq!(reply.status, 200, "{name}");
+        assert!(reply.head.contains("content-security-policy: default-src 'none'"), "{name}");
+    }
+    for line in ["GET /ui/tools", "GET /ui/prompt", "POST /ui/call?tool=shout"] {
+        assert_eq!(server.request(line, &[], "").status, 401, "{line}");
+    }
+}
+
+#[test]
+fn the_endpoints_offer_only_the_callers_tools_and_repair_nothing() {
+    let folder = Folder::project(TOOLS);
+    let key = new_key(&folder, &["--allow", "read_files"]);
+    let server = Server::start(&folder, &[]);
+    let get = |path: &str| server.as_holder(&key, &format!("GET /ui/{path}"), Value::Null);
+    let call =
+        |tool: &str, body| server.as_holder(&key, &format!("POST /ui/call?tool={tool}"), body);
+
+    for listing in [get("tools").body, get("prompt").body, get("prompt?style=json").body] {
+        assert!(listing.contains("shout"), "{listing}");
+        assert!(!listing.contains("hidden_helper") && !listing.contains("guarded"), "{listing}");
+    }
+    assert_eq!(get("prompt?style=verse").status, 400);
+    assert!(call("shout", json!({"text": "hi"})).json()["text"].as_str().unwrap().contains("HI"));
+    assert_eq!(call("hidden_helper", json!({"text": "hi"})).status, 404);
+    assert_eq!(call("guarded", json!({"text": "hi"})).status, 403);
+    let refused = call("shout", json!({"text": 1}));
+    assert_eq!(refused.status, 422);
+    assert_eq!(refused.json()["error"]["errors"][0]["path"], "/text");
+}
+
+fn use_in_chromium(url: &str, key: &str) {
+    let script = Path::new(WORKSPACE).join("tests/browser/page.mjs");
+    Run::of(Command::new("node").arg(script).args([url, key]), b"").ok();
+}
+
+#[test]
+#[ignore = "needs Chromium and playwright-core"]
+fn a_person_runs_tools_from_the_page() {
+    let folder = Folder::project(TOOLS);
+    let key = new_key(&folder, &[]);
+    let server = Server::start(&folder, &[]);
+    use_in_chromium(&server.url("/"), &key);
+}
+
+#[test]
+#[ignore = "needs Chromium and playwright-core"]
+fn the_page_works_under_a_prefix() {
+    let folder = Folder::project(TOOLS);
+    let key = new_key(&folder, &[]);
+    let server = Server::mount(|| {
+        let store = Store::lazy(folder.database_url());
+        let executor = Executor::builder(catalog(TOOLS)).store(store).build().unwrap();
+        axum::Router::new().nest("/apps/my-tools", HttpServer::new(executor).router())
+    });
+    use_in_chromium(&server.url("/apps/my-tools"), &key);
+}
