@@ -230,14 +230,15 @@ fn a_user_past_the_rate_is_told_to_wait_and_others_are_not() {
     assert!(refused.head.contains("retry-after: 1") && list(&bo).status == 200);
 }
 
-#[test]
-fn no_door_shows_or_changes_another_workspaces_record() {
+crate::on_both_databases!(no_door_shows_or_changes_another_workspaces_record);
+
+fn no_door_shows_or_changes_another_workspaces_record(folder: Folder) {
     use crate::support::{
         Run,
         scripted_ollama::{Reply, ScriptedOllama},
     };
 
-    let folder = Folder::project(CONTACTS);
+    folder.write("definitions/tools.toml", CONTACTS);
     let (owner, stranger) = (folder.key("ada", "lab"), folder.key("ada", "shop"));
     let server = Server::start(&folder, &[]);
     let base = "/api/v1/workspaces/contacts";

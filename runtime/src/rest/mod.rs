@@ -72,7 +72,7 @@ impl HttpServer {
         Self { requests_per_second, ..self }
     }
 
-    /// Every route. It has no fallback, so it can be merged into another router or nested in one.
+    /// Every route. Nest it in another router, or merge it into one that has no `/` or `/health`.
     pub fn router(self) -> Router {
         self.routes().layer(from_fn(error::with_request_id))
     }
