@@ -13,6 +13,8 @@ types:
     properties:
       children: {type: array, items: tree, default: []}
     additional_properties: integer
+  note:
+    properties: {title: string}
 tools:
   send:
     description: |
@@ -51,3 +53,17 @@ tools:
     capabilities: [access_time]
     timeout: 2
     schema: {maxProperties: 0}
+  archive:
+    description: Archive a note
+    route: {namespace: desk, feature: notes, method: post, scope: member, action: archive}
+    internal: false
+    args: {id: string}
+resources:
+  notes:
+    namespace: desk
+    type: note
+    description: Things to remember
+    search: [title]
+    read_capabilities: [read_files]
+    write_capabilities: [send]
+    handlers: [destroy]
