@@ -24,6 +24,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Init),
+    Add(add::Add),
     Check(check::Check),
     List(list::List),
     Show(show::Show),
@@ -40,6 +41,11 @@ enum Command {
     #[command(subcommand)]
     Keys(keys::Keys),
     Chat(chat::Chat),
+    Connect(connect::Connect),
+    Connections(connections::Connections),
+    Saved(saved::Saved),
+    #[command(subcommand)]
+    Secrets(secrets::Secrets),
 }
 
 impl Command {
@@ -59,6 +65,11 @@ impl Command {
             Self::Call(command) => command.run(project),
             Self::Chat(command) => command.run(project),
             Self::Verify(command) => command.run(project),
+            Self::Add(command) => command.run(project),
+            Self::Connect(command) => command.run(project),
+            Self::Connections(command) => command.run(project),
+            Self::Saved(command) => command.run(project),
+            Self::Secrets(command) => command.run(),
             Self::Diff(command) => command.run(),
             Self::Serve(command) => command.run(project),
         }

@@ -21,7 +21,8 @@ impl Outputs {
     /// Generates every file. It fails only if tooldef wrote Rust that does not parse, which is a bug.
     pub fn new(catalog: &Catalog) -> io::Result<Self> {
         let mut files = rust_files(catalog)?;
-        let schemas: Value = catalog.tools().map(|tool| (tool.name(), tool.schema())).collect();
+        let schemas: Value =
+            catalog.tools().map(|tool| (tool.name(), tool.schema_with_pickers())).collect();
         files.extend([
             ("system_prompt.md", catalog.all().prompt()),
             ("tools.md", catalog.all().markdown()),

@@ -155,6 +155,21 @@ impl<'a> Tool<'a> {
         self.row().mcp_server.as_deref()
     }
 
+    /// The provider that it acts on, if any.
+    pub fn provider(self) -> Option<&'a str> {
+        self.wiring().access.provider.as_deref()
+    }
+
+    /// The integration that it is part of, if any.
+    pub fn integration_type(self) -> Option<&'a str> {
+        self.wiring().access.integration_type.as_deref()
+    }
+
+    /// The scopes that the caller's connection must have.
+    pub fn required_scopes(self) -> impl ExactSizeIterator<Item = &'a str> {
+        self.wiring().access.scopes.iter().map(String::as_str)
+    }
+
     /// Whether only other tools can call it.
     pub fn is_internal(self) -> bool {
         self.row().is_internal
@@ -177,6 +192,11 @@ impl<'a> Tool<'a> {
         properties.iter().map(move |property| Argument { tables, property })
     }
 
+    /// The argument with exactly this name.
+    pub fn argument(self, name: &str) -> Option<Argument<'a>> {
+        self.arguments().find(|argument| argument.name() == name)
+    }
+
     /// The names of the arguments that every call must give.
     pub fn required_arguments(self) -> impl Iterator<Item = &'a str> {
         self.arguments().filter(|argument| argument.is_required()).map(Argument::name)
@@ -195,6 +215,18 @@ impl<'a> Tool<'a> {
     /// The JSON Schema of its arguments.
     pub fn schema(self) -> Value {
         json_schema::standalone(self.tables(), self.row().arguments)
+    }
+
+    /// As [`schema`](Self::schema), with `x-resource-picker` where an argument has one. It is for forms, not models.
+    pub fn schema_with_pickers(self) -> Value {
+        self.with_pickers(self.schema())
+    }
+
+    pub(crate) fn with_pickers(self, mut schema: Value) -> Value {
+        for (argument, picker) in &self.wiring().pickers {
+            schema["properties"][argument]["x-resource-picker"] = serde_json::json!(picker);
+        }
+        schema
     }
 
     /// The JSON Schema of its result, if it declares `returns`.

@@ -11,6 +11,8 @@ mod builtins;
 mod call;
 mod catalog;
 mod check;
+#[cfg(feature = "integrations")]
+pub mod credentials;
 mod envelope;
 #[cfg(feature = "executor")]
 pub mod executor;
@@ -19,6 +21,8 @@ mod extract;
 mod formats;
 mod grammar;
 mod handler;
+#[cfg(feature = "integrations")]
+mod http;
 mod json;
 mod json_schema;
 pub mod limits;
@@ -35,15 +39,20 @@ mod pattern;
 mod policy;
 mod portable;
 mod prompt;
+mod providers;
 mod raw;
 mod relevance;
 #[cfg(feature = "rest")]
 pub mod rest;
 mod routes;
+#[cfg(feature = "integrations")]
+mod sql;
+mod sql_text;
 #[cfg(feature = "store")]
 pub mod store;
 mod suggest;
 mod tables;
+mod template;
 mod tokens;
 mod toolset;
 mod typed;
@@ -83,10 +92,13 @@ pub mod internal {
     pub use crate::json::parse as parse_json;
     pub use crate::notation::Notation;
     pub use crate::pattern::Pattern;
+    pub use crate::providers::*;
     pub use crate::raw::{RawSchema, walk as walk_schema};
     pub use crate::routes::*;
+    pub use crate::sql_text::{SqlPiece, one_statement};
     pub use crate::suggest::{fold_case, nearest};
     pub use crate::tables::*;
+    pub use crate::template::{Setting, Slot, body_templates, settings, slots};
     pub use crate::typed::{ObjectWriter, Read, Reader, deserialize, read_call};
     pub use crate::validate::{call_text, read_call_strict};
     pub use crate::wiring::*;

@@ -75,3 +75,36 @@ pub const DATABASE_CONNECTIONS: u32 = 16;
 
 /// How long to wait for a connection to PostgreSQL, or for another process's lock on SQLite.
 pub const DATABASE_WAIT: std::time::Duration = std::time::Duration::from_secs(10);
+
+/// The most bytes in one reply from a provider.
+pub const MAX_PROVIDER_REPLY_BYTES: usize = 32 << 20;
+
+/// How often a request that is safe to repeat is tried.
+pub const MAX_REQUEST_TRIES: u32 = 3;
+
+/// How many redirects one request follows.
+pub const MAX_REDIRECTS: usize = 5;
+
+/// The most rows that an `sql` tool gives, unless it states `max_rows`.
+pub const DEFAULT_MAX_ROWS: usize = 1_000;
+
+/// The most connections, and the most saved resources, that one user has.
+pub const MAX_CONNECTIONS_PER_USER: usize = 1_000;
+
+/// The most characters in a connection's label or a saved resource's name.
+pub const MAX_LABEL_CHARS: usize = 200;
+
+/// The most bytes in a plain token, or in a saved resource's fields and secrets.
+pub const MAX_SECRET_BYTES: usize = 64 << 10;
+
+/// How long a user has to finish an OAuth flow.
+pub const AUTHORIZATION_LIFETIME: std::time::Duration = std::time::Duration::from_secs(600);
+
+/// How long before its end a token is refreshed, or at half its life if that is later.
+pub const REFRESH_MARGIN: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// How long a provider's token endpoint may take.
+pub const TOKEN_REQUEST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(20);
+
+/// How long other replicas wait for one that began a refresh and went silent.
+pub const REFRESH_LEASE: std::time::Duration = std::time::Duration::from_secs(40);

@@ -36,7 +36,7 @@ impl<'t> Notation<'t> {
         Self { indent: self.indent + 1, ..self }
     }
 
-    /// `(a: string, b?: integer)`. Generated arguments are left out: the prompt states them once.
+    /// `(a: string, b?: integer)`. `explanation` is left out: the prompt states it once.
     pub fn parameters(self, arguments: SchemaId) -> String {
         let schema = self.tables.schema(arguments);
         format!("({}){}", self.members(schema), self.notes_in_brackets(schema))
@@ -149,7 +149,7 @@ impl<'t> Notation<'t> {
 
     fn members(self, schema: &Schema) -> String {
         let Some((properties, others)) = schema.members() else { return String::new() };
-        let shown = properties.iter().filter(|property| property.presence != Presence::Generated);
+        let shown = properties.iter().filter(|property| !property.is_shared());
         let mut lines: Vec<String> = shown.clone().map(|p| self.deeper().property(p)).collect();
         // That other keys are let through is no constraint, and saying so invites made-up ones.
         match others {

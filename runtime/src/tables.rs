@@ -211,6 +211,13 @@ impl Kind {
     }
 }
 
+impl Property {
+    /// Whether it is the `explanation` that a prompt states once for all tools.
+    pub fn is_shared(&self) -> bool {
+        self.presence == Presence::Generated && self.name == "explanation"
+    }
+}
+
 macro_rules! find_rule {
     ($schema:expr, $pattern:pat => $found:expr) => {
         $schema.rules.iter().find_map(|rule| match rule {

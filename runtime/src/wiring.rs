@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    routes::{ResourceTool, Route},
+    providers::{Access, Picker, Provider},
+    routes::{Method, ResourceTool, Route},
     tables::Compile,
 };
 
@@ -16,6 +17,7 @@ pub struct Wiring {
     pub allow: Vec<String>,
     pub ask: Vec<String>,
     pub servers: BTreeMap<String, Server>,
+    pub providers: BTreeMap<String, Provider>,
     /// In the order of the catalog's tools.
     pub tools: Vec<ToolWiring>,
 }
@@ -50,6 +52,11 @@ pub struct ToolWiring {
     /// Set also where a handler replaces the operation.
     #[serde(skip_serializing_if = "is_default")]
     pub resource: Option<ResourceTool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub access: Access,
+    /// By argument.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pickers: BTreeMap<String, Picker>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,7 +67,77 @@ pub enum Backend {
     Handler,
     Builtin(String),
     Mcp(McpTool),
+    Http(Box<HttpTool>),
+    Sql(SqlTool),
     Resource,
+}
+
+/// Its texts are templates, whose slots name arguments.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HttpTool {
+    pub method: Method,
+    pub path: String,
+    pub query: Vec<(String, Joined)>,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<Value>,
+    pub content_type: Option<String>,
+    /// The arguments, fixed ones too, that are sent by themselves.
+    pub sent: Vec<Sent>,
+    pub reply_is_text: bool,
+    pub select: Vec<String>,
+    pub page: Option<Page>,
+}
+
+impl HttpTool {
+    /// Where an argument goes that neither says nor is named by a template.
+    pub fn usual_place(&self) -> Place {
+        if self.method.has_body() && self.body.is_none() { Place::Body } else { Place::Query }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Joined {
+    pub parts: Vec<String>,
+    pub join: String,
+    pub escape: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sent {
+    pub argument: String,
+    pub name: String,
+    pub place: Place,
+    pub separator: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Query,
+    Body,
+    Header,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Page {
+    /// The argument that takes the cursor, and its name in a request.
+    pub argument: String,
+    pub token: String,
+    pub next: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SqlTool {
+    pub source: SqlSource,
+    pub write: bool,
+    pub max_rows: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SqlSource {
+    Written(String),
+    Argument { query: String, parameters: Option<String> },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -95,7 +95,7 @@ impl Export {
         self.selection.with(project, |tools| match self.to {
             Target::JsonSchema => {
                 let schemas: Value =
-                    tools.tools().map(|tool| (tool.name(), tool.schema())).collect();
+                    tools.tools().map(|tool| (tool.name(), tool.schema_with_pickers())).collect();
                 print(format_args!("{schemas:#}"))
             }
             Target::Openapi => print(format_args!("{:#}", tools.openapi())),

@@ -22,6 +22,10 @@ pub(crate) struct List {
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
 
+    /// Only tools of this integration type or provider
+    #[arg(long, value_name = "NAME")]
+    integration: Option<String>,
+
     #[command(flatten)]
     selection: Selection,
 }
@@ -30,7 +34,10 @@ impl List {
     pub fn run(self, project: &Project) -> Result<ExitCode> {
         self.selection.with(project, |tools| {
             let tools = tools.with_internal().filter(|tool| {
-                self.server.is_none() || tool.mcp_server() == self.server.as_deref()
+                let integration = self.integration.as_deref();
+                (self.server.is_none() || tool.mcp_server() == self.server.as_deref())
+                    && (integration.is_none()
+                        || [tool.integration_type(), tool.provider()].contains(&integration))
             });
             if self.json {
                 return print(format_args!("{:#}", tools.tools().map(summary).collect::<Value>()));
@@ -60,6 +67,9 @@ pub(super) fn summary(tool: Tool<'_>) -> Value {
         "short_description": tool.short_description(),
         "mcp_server": tool.mcp_server(),
         "capabilities": capabilities(tool),
+        "provider": tool.provider(),
+        "integration_type": tool.integration_type(),
+        "required_scopes": tool.required_scopes().collect::<Value>(),
         "internal": tool.is_internal(),
         "route": tool.route().map(|route| json!({ "method": route.method, "path": route.path() })),
         "required": tool.required_arguments().collect::<Value>(),

@@ -1,8 +1,12 @@
 //! One module for each command.
 
+mod account;
+pub(crate) mod add;
 pub(crate) mod call;
 pub(crate) mod chat;
 pub(crate) mod check;
+pub(crate) mod connect;
+pub(crate) mod connections;
 pub(crate) mod diff;
 pub(crate) mod export;
 pub(crate) mod generate;
@@ -13,6 +17,8 @@ pub(crate) mod list;
 pub(crate) mod parse;
 pub(crate) mod prompt;
 mod running;
+pub(crate) mod saved;
+pub(crate) mod secrets;
 mod selection;
 pub(crate) mod serve;
 pub(crate) mod show;

@@ -48,6 +48,7 @@ impl Running {
         let mut builder = Executor::builder(catalog.clone().into_owned())
             .only(&self.selection.narrow(catalog.all())?);
         builder = builder.handlers(project.handlers.clone()).store(crate::database::store());
+        builder = builder.secret_keys(crate::database::secret_keys()?);
         if let Some(policy) = self.selection.policy(&catalog)? {
             builder = builder.policy(policy);
         }

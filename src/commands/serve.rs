@@ -51,6 +51,14 @@ pub(crate) struct Serve {
     #[arg(long, conflicts_with = "mcp", value_name = "ORIGIN", value_delimiter = ',')]
     allow_origin: Vec<String>,
 
+    /// Where browsers find the server, for OAuth behind a proxy that changes the host or path
+    #[arg(long, conflicts_with = "mcp", value_name = "URL")]
+    public_url: Option<String>,
+
+    /// Let callers' saved resources name loopback and private addresses
+    #[arg(long, conflicts_with = "mcp")]
+    allow_private_hosts: bool,
+
     /// How many requests one user may make in a second
     #[arg(long, conflicts_with = "mcp", value_name = "N", default_value_t = DEFAULT_REQUESTS_PER_SECOND)]
     rate_limit: u32,
@@ -67,7 +75,7 @@ impl Serve {
             )
             .into());
         }
-        let builder = self.running.builder(project)?;
+        let builder = self.running.builder(project)?.allow_private_hosts(self.allow_private_hosts);
         block_on(async {
             let executor = builder.build()?;
             let served = match self.http {
@@ -86,6 +94,7 @@ impl Serve {
         }
         let server = HttpServer::new(executor.clone()).rate_limit(self.rate_limit);
         let server = self.allow_host.iter().fold(server, HttpServer::allow_host);
+        let server = self.public_url.iter().fold(server, HttpServer::public_url);
         let router = self.allow_origin.iter().fold(server, HttpServer::allow_origin).standalone();
         Ok(if self.no_auth { router.layer(Extension(Caller::local())) } else { router })
     }

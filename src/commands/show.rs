@@ -26,7 +26,7 @@ impl Show {
         for tool in only.tools() {
             let mut details = summary(tool);
             if self.json {
-                details["schema"] = tool.schema();
+                details["schema"] = tool.schema_with_pickers();
                 details["result_schema"] = tool.result_schema().into();
                 print(format_args!("{details:#}"))?;
                 continue;
@@ -40,8 +40,15 @@ impl Show {
                 .mcp_server()
                 .map(|server| format!("\nMCP server: {server}"))
                 .unwrap_or_default();
+            let provider =
+                tool.provider().map(|name| format!("\nProvider: {name}")).unwrap_or_default();
+            let scopes: String =
+                tool.required_scopes().map(|scope| format!("\n  needs {scope}")).collect();
             let section = only.tool_section(PromptOptions::default().style(Style::Compact));
-            print(format_args!("{}\n\nCapabilities:{needs}{server}", section.trim_end()))?;
+            print(format_args!(
+                "{}\n\nCapabilities:{needs}{server}{provider}{scopes}",
+                section.trim_end()
+            ))?;
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -46,6 +46,7 @@ fn run_session(page: &str, session: &str, folder: &Folder) {
             .args(["-c", &format!("exec 2>&1; {}", lines[0])])
             .env("PATH", &path)
             .env("TOOLDEF_DATABASE_URL", folder.database_url())
+            .env("XDG_DATA_HOME", folder.path().join("data"))
             .current_dir(folder.path());
         let printed = Run::of(&mut shell, b"").ok();
         assert!(

@@ -22,6 +22,7 @@ mod ollama_client;
 mod ollama_example;
 mod ollama_live;
 mod openapi;
+mod packs;
 mod page;
 mod prompt_size;
 mod reading;

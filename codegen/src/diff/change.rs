@@ -64,6 +64,10 @@ pub enum ChangeKind {
     CapabilityGained,
     /// The tool no longer needs a capability.
     CapabilityLost,
+    /// The tool needs a scope, a provider or a saved resource that it did not.
+    ScopeGained,
+    /// The tool no longer needs one of those.
+    ScopeLost,
     /// A description, a title, a format that is only shown, or a custom error message.
     Description,
     /// A `default` or a `server_default`.

@@ -9,7 +9,7 @@ mod inclusion;
 mod rules;
 mod tool;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tooldef_runtime::Catalog;
 
@@ -38,15 +38,35 @@ fn catalog_changes(old: &Catalog, new: &Catalog) -> Vec<Change> {
         let [before, after] = [before, after].map(|names| tool::sorted(names.iter().cloned()));
         changes.extend(Change::of_value(ChangeKind::Policy, path, "list", before, after));
     }
-    for name in before.servers.keys().chain(after.servers.keys()).collect::<BTreeSet<_>>() {
-        // A server's settings may hold secrets, so they are not shown.
-        let message = match (before.servers.get(name), after.servers.get(name)) {
-            (before, after) if before == after => continue,
-            (None, _) => "server added",
-            (_, None) => "server removed",
-            _ => "server settings changed",
-        };
-        changes.push(Change::new(ChangeKind::Backend, &format!("servers.{name}"), message));
-    }
+    changes.extend(settings_changes("server", &before.servers, &after.servers));
+    changes.extend(settings_changes("provider", &before.providers, &after.providers));
     changes
+}
+
+/// These settings may hold secrets, so they are not shown.
+fn settings_changes<T: PartialEq>(
+    what: &str,
+    before: &BTreeMap<String, T>,
+    after: &BTreeMap<String, T>,
+) -> Vec<Change> {
+    let change = |name: &String| {
+        let happened = match (before.get(name), after.get(name)) {
+            (before, after) if before == after => return None,
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "settings changed",
+        };
+        Some(Change::new(
+            ChangeKind::Backend,
+            &format!("{what}s.{name}"),
+            format!("{what} {happened}"),
+        ))
+    };
+    before
+        .keys()
+        .chain(after.keys())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .filter_map(change)
+        .collect()
 }

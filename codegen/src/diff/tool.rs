@@ -33,6 +33,7 @@ impl<'c> Comparison<'c> {
         let mut changes = match (self.old.tool(old_name), self.new.tool(new_name)) {
             (Some(old), Some(new)) => [
                 capabilities(old, new),
+                credentials([self.old, self.new], old, new),
                 reach(old, new),
                 settings(old, new),
                 self.schemas(old, new),
@@ -104,6 +105,35 @@ fn capabilities(old: Tool, new: Tool) -> Vec<Change> {
     gained.chain(lost).collect()
 }
 
+/// A scope that an old one covered asks nothing new of a connection.
+fn credentials(catalogs: [&Catalog; 2], old: Tool, new: Tool) -> Vec<Change> {
+    let beyond = |wanted: Tool, held: Tool| {
+        let (wanted, held) = (&wanted.wiring().access, &held.wiring().access);
+        let provider = catalogs
+            .iter()
+            .rev()
+            .find_map(|it| it.wiring().providers.get(wanted.provider.as_ref()?));
+        let scopes =
+            provider.map(|it| it.missing_scopes(&wanted.scopes, &held.scopes)).unwrap_or_default();
+        let others = [
+            ("provider", &wanted.provider, &held.provider),
+            ("resource_type", &wanted.resource_type, &held.resource_type),
+        ];
+        let others = others.into_iter().filter_map(|(path, wanted, held)| {
+            Some((path, wanted.as_deref().filter(|_| wanted != held)?))
+        });
+        let all = scopes.into_iter().map(|scope| ("required_scopes", scope)).chain(others);
+        all.map(|(path, name)| (path, name.to_owned())).collect::<Vec<(&str, String)>>()
+    };
+    let gained = beyond(new, old).into_iter().map(|(path, name)| {
+        Change::new(ChangeKind::ScopeGained, path, format!("now needs `{name}`")).breaking_if(true)
+    });
+    let lost = beyond(old, new).into_iter().map(|(path, name)| {
+        Change::new(ChangeKind::ScopeLost, path, format!("no longer needs `{name}`"))
+    });
+    gained.chain(lost).collect()
+}
+
 /// Where callers find the tool. Losing a way to it breaks them.
 fn reach(old: Tool, new: Tool) -> Vec<Change> {
     let route = |tool: Tool| {
@@ -146,6 +176,12 @@ fn settings_of(tool: Tool) -> Vec<(ChangeKind, &'static str, Value)> {
         (ChangeKind::Hint, "idempotent", json!(wiring.hints.idempotent)),
         (ChangeKind::Hint, "open_world", json!(wiring.hints.open_world)),
         (ChangeKind::Backend, "back end", json!(wiring.backend)),
+        (ChangeKind::Backend, "integration type", json!(wiring.access.integration_type)),
+        (
+            ChangeKind::Description,
+            "pickers",
+            json!(Some(&wiring.pickers).filter(|it| !it.is_empty())),
+        ),
         (ChangeKind::Backend, "remote names", json!(remote_names)),
         (ChangeKind::Backend, "timeout in ms", json!(wiring.timeout_ms)),
     ]

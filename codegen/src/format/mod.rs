@@ -1,6 +1,7 @@
 //! The definition format: every key, with its type and meaning.
 
 mod decode;
+mod integrations;
 mod rest;
 mod values;
 
@@ -9,6 +10,10 @@ use tooldef_runtime::{Style, internal::Number};
 
 pub(crate) use self::{
     decode::{Decode, List, Named},
+    integrations::{
+        ClientAuth, HttpSpec, In, ListingSpec, OauthSpec, PickerSpec, ProviderSpec, QueryTemplate,
+        ReplyForm, SqlSpec,
+    },
     rest::{ResourceSpec, RouteSpec, Scope},
     values::{Additional, Effect, Required, Timeout, TypeName, TypeSpec},
 };
@@ -60,6 +65,8 @@ section! {
         policy: PolicySpec,
         /// MCP servers, by name.
         servers: Named<ServerSpec>,
+        /// Outside services, by name.
+        providers: Named<ProviderSpec>,
         /// Shared types, by name. They may recurse.
         types: Named<TypeSpec>,
         /// Tools, by name.
@@ -158,6 +165,18 @@ section! {
         remote_name_when: Named<String>,
         /// The built-in handler that runs it.
         builtin: String,
+        /// The request that runs it.
+        http: HttpSpec,
+        /// The statement that runs it.
+        sql: SqlSpec,
+        /// The outside service that it acts on, with the caller's credentials.
+        provider: String,
+        /// The group of the provider's tools that it is part of.
+        integration_type: String,
+        /// The scopes that the caller's connection must have.
+        required_scopes: List<String>,
+        /// The kind of saved resource that it acts on.
+        resource_type: String,
         /// Arguments that callers neither see nor set.
         fixed: Named<Value>,
         /// Its REST endpoint.
@@ -228,5 +247,11 @@ section! {
         errors: Named<String>,
         /// An argument's name on the tool's back end, if that is another.
         remote_name: String,
+        /// Where in an `http` tool's request the argument goes.
+        r#in: In,
+        /// What joins an array in the query. Without it the parameter is repeated.
+        separator: String,
+        /// Lets a person choose the argument's value from a list.
+        picker: PickerSpec,
     }
 }

@@ -100,6 +100,9 @@ fn check_role(spec: &SchemaSpec, role: Role, diagnostics: &mut Diagnostics) {
             "an argument, property or named type",
         ),
         ("remote_name", key(&spec.remote_name), role == Role::Argument, "a tool or an argument"),
+        ("in", key(&spec.r#in), role == Role::Argument, "an argument"),
+        ("separator", key(&spec.separator), role == Role::Argument, "an argument"),
+        ("picker", key(&spec.picker), role == Role::Argument, "an argument"),
     ];
     for (name, at, is_allowed, place) in placements {
         if at.is_some() && !is_allowed {

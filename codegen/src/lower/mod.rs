@@ -6,9 +6,13 @@ mod builtins;
 mod capabilities;
 mod consistency;
 mod cycles;
+mod http;
+mod pickers;
+mod providers;
 mod resources;
 mod routes;
 mod schemas;
+mod sql;
 mod tools;
 mod values;
 mod wiring;
@@ -86,6 +90,8 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
     let servers = merge(files, "server", |file| &file.servers, diagnostics);
     let tool_specs = merge(files, "tool", |file| &file.tools, diagnostics);
     let resources = merge(files, "resource", |file| &file.resources, diagnostics);
+    let provider_specs = merge(files, "provider", |file| &file.providers, diagnostics);
+    let providers = providers::providers(&provider_specs, diagnostics);
     let mut lowering = Lowering::new(files, diagnostics);
 
     let types = lowering.types();
@@ -93,12 +99,14 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
     if let Some(description) = settings.explanation {
         lowering.offer_explanation(description);
     }
-    let (tools, tool_wirings) = lowering.tools(&tool_specs, &resources, &servers, &types);
+    let (tools, tool_wirings) =
+        lowering.tools(&tool_specs, &resources, &servers, &providers, &types);
     let (allow, ask) = lowering.policy(policy.map(|(_, spec)| spec));
     let wiring = Wiring {
         allow,
         ask,
         servers: wiring::servers(&servers, lowering.diagnostics),
+        providers,
         tools: tool_wirings,
     };
 
@@ -123,6 +131,7 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
     for (tool, spec) in catalog.tools().zip(tool_specs.values()) {
         builtins::check(tool, &catalog.tables, &spec.value, lowering.diagnostics);
     }
+    pickers::check(&catalog, &tool_specs, &provider_specs, lowering.diagnostics);
     (catalog, settings)
 }
 

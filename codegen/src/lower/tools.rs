@@ -4,11 +4,14 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use tooldef_runtime::internal::{
-    Kind, Presence, Property, Rule, Schema, SchemaId, Text, ToolRow, ToolWiring, TypeRow,
+    Backend, CONNECTION_ARGUMENT, Kind, Presence, Property, RESOURCE_ARGUMENT, Rule, Schema,
+    SchemaId, Text, ToolRow, ToolWiring, TypeRow,
 };
 
 use super::{
-    Lowering, bare, routes,
+    Lowering, bare,
+    providers::Providers,
+    routes,
     schemas::{Role, needs_value},
     wiring,
 };
@@ -26,12 +29,15 @@ impl<'a> Lowering<'a> {
         specs: &IndexMap<&'a str, &'a Spanned<ToolSpec>>,
         resources: &IndexMap<&'a str, &'a Spanned<ResourceSpec>>,
         servers: &wiring::Servers<'_>,
+        providers: &Providers,
         types: &[TypeRow],
     ) -> (Vec<ToolRow>, Vec<ToolWiring>) {
         let (mut rows, mut wirings, mut route_places) = (Vec::new(), Vec::new(), Vec::new());
         for (name, spec) in specs {
-            rows.push(self.tool(name, spec));
-            wirings.push(wiring::tool(name, &spec.value, servers, self.diagnostics));
+            let wiring = wiring::tool(name, &spec.value, servers, providers, self.diagnostics);
+            let added = self.added_arguments(&spec.value, &wiring, providers);
+            rows.push(self.tool(name, spec, added));
+            wirings.push(wiring);
             route_places.push(spec.value.route.as_ref().map_or(spec.key, |route| route.key));
         }
         let mut yielded: HashMap<Text, Span> = HashMap::new();
@@ -66,7 +72,40 @@ impl<'a> Lowering<'a> {
         properties.extend(self.explanation.as_ref().filter(has_room).cloned());
     }
 
-    fn tool(&mut self, name: &str, tool: &'a Spanned<ToolSpec>) -> ToolRow {
+    /// The arguments that paging and credentials bring. A tool's own of the same name comes first.
+    fn added_arguments(
+        &mut self,
+        spec: &ToolSpec,
+        wiring: &ToolWiring,
+        providers: &Providers,
+    ) -> Vec<Property> {
+        let page =
+            if let Backend::Http(http) = &wiring.backend { http.page.as_ref() } else { None };
+        let provider = wiring.access.provider.as_ref().and_then(|name| providers.get(name));
+        let added = [
+            page.map(|page| (&*page.argument, "The last page's next_cursor", Presence::Optional)),
+            provider.filter(|it| it.needs_token()).map(|_| {
+                (CONNECTION_ARGUMENT, "Which account, if there are several", Presence::Generated)
+            }),
+            wiring.access.resource_type.as_ref().map(|_| {
+                (
+                    RESOURCE_ARGUMENT,
+                    "Which saved resource, if there are several",
+                    Presence::Generated,
+                )
+            }),
+        ];
+        let own = wiring::argument_names(spec);
+        let added = added.into_iter().flatten().filter(|(name, ..)| !own.contains(name));
+        let property = |(name, description, presence): (&str, &'static str, Presence)| {
+            let schema =
+                self.add_schema(Schema { description: description.into(), ..bare(Kind::String) });
+            Property { name: name.to_owned().into(), schema, presence }
+        };
+        added.map(property).collect()
+    }
+
+    fn tool(&mut self, name: &str, tool: &'a Spanned<ToolSpec>, added: Vec<Property>) -> ToolRow {
         let spec = &tool.value;
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/".contains(c));
         if !is_plain || !(1..=MAX_NAME_LENGTH).contains(&name.len()) {
@@ -81,7 +120,7 @@ impl<'a> Lowering<'a> {
                 .help("say what it does: a model chooses tools by their descriptions");
         }
         let before = self.diagnostics.reported();
-        let arguments = self.arguments(spec);
+        let arguments = self.arguments(spec, added);
         // An example cannot be judged against arguments that have mistakes of their own.
         let is_sound = !self.diagnostics.has_error_since(before)
             && (spec.args.is_some() || !spec.damaged)
@@ -104,8 +143,9 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn arguments(&mut self, spec: &'a ToolSpec) -> SchemaId {
+    fn arguments(&mut self, spec: &'a ToolSpec, added: Vec<Property>) -> SchemaId {
         let mut properties = self.properties(&spec.args, Role::Argument);
+        properties.extend(added);
         // A raw schema may not admit one more key.
         if spec.schema.is_none() {
             self.add_explanation(&mut properties);

@@ -5,6 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexMap;
 use tooldef_runtime::internal::{Backend, Hints, McpTool, Server, ToolWiring, nearest};
 
+use super::{
+    http, pickers,
+    providers::{self, Providers},
+    sql,
+};
 use crate::{
     Diagnostics,
     format::{Named, ServerSpec, ToolSpec, each, given},
@@ -29,9 +34,6 @@ fn server(
     diagnostics: &mut Diagnostics,
 ) -> Option<Server> {
     let spec = &server.value;
-    let texts = |table: &Option<Spanned<Named<String>>>| {
-        each(table).map(|(key, text)| (key.clone(), text.value.clone())).collect()
-    };
     let command: Vec<String> = each(&spec.command).map(|word| word.value.clone()).collect();
     match (command.is_empty(), given(&spec.url)) {
         (false, None) => {
@@ -53,8 +55,23 @@ fn server(
     }
 }
 
+pub(super) fn texts(table: &Option<Spanned<Named<String>>>) -> BTreeMap<String, String> {
+    each(table).map(|(key, text)| (key.clone(), text.value.clone())).collect()
+}
+
+/// Fixed ones too.
+pub(super) fn argument_names(spec: &ToolSpec) -> Vec<&str> {
+    let fixed = each(&spec.fixed).map(|(name, _)| name);
+    each(&spec.args).map(|(name, _)| name).chain(fixed).map(String::as_str).collect()
+}
+
 /// Reports a key that is there without the one that gives it a meaning.
-fn needs<T>(name: &str, field: &Option<Spanned<T>>, other: &str, diagnostics: &mut Diagnostics) {
+pub(super) fn needs<T>(
+    name: &str,
+    field: &Option<Spanned<T>>,
+    other: &str,
+    diagnostics: &mut Diagnostics,
+) {
     if let Some(field) = field {
         diagnostics
             .error(field.key, format!("`{name}` has no effect without `{other}`"))
@@ -66,6 +83,7 @@ pub(super) fn tool(
     name: &str,
     spec: &ToolSpec,
     servers: &Servers<'_>,
+    providers: &Providers,
     diagnostics: &mut Diagnostics,
 ) -> ToolWiring {
     let hints = Hints {
@@ -75,14 +93,21 @@ pub(super) fn tool(
         open_world: given(&spec.open_world).copied(),
     };
     ToolWiring {
-        backend: backend(name, spec, servers, diagnostics),
+        backend: backend(name, spec, servers, providers, diagnostics),
         title: given(&spec.title).cloned(),
         hints,
         timeout_ms: given(&spec.timeout).and_then(|timeout| timeout.0.as_millis().try_into().ok()),
         fixed: each(&spec.fixed).map(|(key, value)| (key.clone(), value.value.clone())).collect(),
-        remote_args: remote_args(spec, diagnostics),
+        // A request has several places, each with names of its own.
+        remote_args: if spec.http.is_some() {
+            BTreeMap::new()
+        } else {
+            remote_args(spec, diagnostics)
+        },
         route: super::routes::route(spec, diagnostics),
         resource: None,
+        access: providers::access(spec, providers, diagnostics),
+        pickers: pickers::pickers(spec, providers, diagnostics),
     }
 }
 
@@ -90,13 +115,24 @@ fn backend(
     name: &str,
     spec: &ToolSpec,
     servers: &Servers<'_>,
+    providers: &Providers,
     diagnostics: &mut Diagnostics,
 ) -> Backend {
-    if let (Some(server), Some(builtin)) = (&spec.mcp_server, &spec.builtin) {
+    let keys = [
+        spec.mcp_server.as_ref().map(|it| it.key),
+        spec.builtin.as_ref().map(|it| it.key),
+        spec.http.as_ref().map(|it| it.key),
+        spec.sql.as_ref().map(|it| it.key),
+    ];
+    if let [first, second, ..] = keys.into_iter().flatten().collect::<Vec<Span>>()[..] {
         diagnostics
-            .error(builtin.key, format!("tool `{name}` has two back ends"))
-            .related(server.key, "the other one")
+            .error(second, format!("tool `{name}` has two back ends"))
+            .related(first, "the other one")
             .help("keep one");
+    }
+    for (_, argument) in each(&spec.args).filter(|_| spec.http.is_none() && !spec.damaged) {
+        needs("in", &argument.value.0.r#in, "http", diagnostics);
+        needs("separator", &argument.value.0.separator, "http", diagnostics);
     }
     if let Some(server) = &spec.mcp_server {
         return Backend::Mcp(mcp_tool(name, spec, server, servers, diagnostics));
@@ -108,12 +144,15 @@ fn backend(
     if let Some(builtin) = given(&spec.builtin) {
         return Backend::Builtin(builtin.clone());
     }
+    if let Some(request) = &spec.http {
+        return Backend::Http(Box::new(http::tool(spec, request, providers, diagnostics)));
+    }
     if !spec.damaged {
         each(&spec.args).for_each(|(_, arg)| {
             needs("remote_name", &arg.value.0.remote_name, "mcp_server", diagnostics)
         });
     }
-    Backend::Handler
+    spec.sql.as_ref().map_or(Backend::Handler, |it| Backend::Sql(sql::tool(spec, it, diagnostics)))
 }
 
 fn mcp_tool(

@@ -61,11 +61,7 @@ fn tool_view(tool: Tool<'_>, tables: &Tables, notation: Notation<'_>, brief: boo
 }
 
 fn argument_views(tool: Tool<'_>, tables: &Tables) -> Vec<Value> {
-    let own = tables
-        .schema(tool.row().arguments)
-        .properties()
-        .iter()
-        .filter(|p| p.presence != Presence::Generated);
+    let own = tables.schema(tool.row().arguments).properties().iter().filter(|p| !p.is_shared());
     let views = own.map(|property| {
         let schema = tables.schema(property.schema);
         let default = schema.rules.iter().find_map(|rule| match rule {

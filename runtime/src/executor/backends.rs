@@ -21,6 +21,22 @@ impl From<Value> for Output {
 }
 
 pub(super) async fn run(arguments: Value, context: Context) -> Result<Output, ToolError> {
+    if !context.tool().wiring().access.needs_credentials() {
+        return dispatch(arguments, &context).await;
+    }
+    // Boxed, so that it does not swell the future of every other call.
+    #[cfg(feature = "integrations")]
+    return Box::pin(super::integrations::run(arguments, &context)).await;
+    #[cfg(not(feature = "integrations"))]
+    Err(needs_feature(context.tool(), "integrations"))
+}
+
+#[cfg(not(all(feature = "integrations", feature = "mcp-client")))]
+fn needs_feature(tool: Tool<'_>, feature: &str) -> ToolError {
+    ToolError::internal(format!("`{}` needs tooldef-runtime's feature `{feature}`.", tool.name()))
+}
+
+pub(super) async fn dispatch(arguments: Value, context: &Context) -> Result<Output, ToolError> {
     let (tool, shared) = (context.tool(), &context.call.executor.0);
     let name = tool.name();
     let (output, blame): (Output, ErrorKind) = match &tool.wiring().backend {
@@ -45,18 +61,30 @@ pub(super) async fn run(arguments: Value, context: Context) -> Result<Output, To
         #[cfg(feature = "store")]
         Backend::Resource => (context.operate(tool, arguments).await?.into(), ErrorKind::Internal),
         #[cfg(not(feature = "store"))]
-        Backend::Resource => {
-            return Err(ToolError::internal(format!(
-                "`{name}` needs tooldef-runtime's feature `store`."
-            )));
+        Backend::Resource => return Err(needs_feature(tool, "store")),
+        #[cfg(feature = "integrations")]
+        Backend::Http(http) => (
+            Box::pin(crate::http::run(context, http, arguments)).await?.into(),
+            ErrorKind::Upstream,
+        ),
+        #[cfg(feature = "integrations")]
+        Backend::Sql(sql) => {
+            (Box::pin(crate::sql::run(context, sql, arguments)).await?.into(), ErrorKind::Upstream)
         }
+        #[cfg(not(feature = "integrations"))]
+        Backend::Http(_) | Backend::Sql(_) => return Err(needs_feature(tool, "integrations")),
+        #[cfg(not(feature = "mcp-client"))]
+        Backend::Mcp(_) => return Err(needs_feature(tool, "mcp-client")),
+        #[cfg(feature = "mcp-client")]
         Backend::Mcp(remote) => {
             let when = remote.name_when.iter().find(|(argument, _)| {
                 arguments.get(argument).is_some_and(|given| !given.is_null())
             });
             let remote_name = when.map_or(&remote.name, |(_, name)| name);
             (
-                call_mcp(&context, &remote.server, remote_name, forwarded(tool, arguments)?)
+                shared
+                    .servers
+                    .call(&remote.server, remote_name, forwarded(tool, arguments)?)
                     .await?,
                 ErrorKind::Upstream,
             )
@@ -69,28 +97,6 @@ pub(super) async fn run(arguments: Value, context: Context) -> Result<Output, To
         )
     })?;
     Ok(output)
-}
-
-#[cfg(feature = "mcp-client")]
-async fn call_mcp(
-    context: &Context,
-    server: &str,
-    name: &str,
-    arguments: Map<String, Value>,
-) -> Result<Output, ToolError> {
-    context.call.executor.0.servers.call(server, name, arguments).await
-}
-
-#[cfg(not(feature = "mcp-client"))]
-async fn call_mcp(
-    _context: &Context,
-    server: &str,
-    _name: &str,
-    _arguments: Map<String, Value>,
-) -> Result<Output, ToolError> {
-    Err(ToolError::internal(format!(
-        "Calling the MCP server `{server}` needs tooldef-runtime's feature `mcp-client`."
-    )))
 }
 
 /// The arguments as the back end knows them: renamed, with the fixed ones and without ours.
@@ -106,15 +112,17 @@ pub(crate) fn forwarded(tool: Tool<'_>, arguments: Value) -> Result<Map<String, 
             None if wiring.fixed.contains_key(&name)
                 || wiring.remote_args.values().any(|remote| *remote == name) =>
             {
-                return Err(ToolError::invalid(format!(
-                    "There is no argument `{name}`. Leave it out."
-                )));
+                return Err(no_such_argument(&name));
             }
             _ => sent.insert(wiring.remote_args.get(&name).cloned().unwrap_or(name), value),
         };
     }
     sent.extend(wiring.fixed.clone());
     Ok(sent)
+}
+
+pub(crate) fn no_such_argument(name: &str) -> ToolError {
+    ToolError::invalid(format!("There is no argument `{name}`. Leave it out."))
 }
 
 fn check_result(tool: Tool<'_>, content: &Value) -> Result<(), String> {

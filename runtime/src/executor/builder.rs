@@ -21,6 +21,8 @@ pub struct ExecutorBuilder {
     sinks: Vec<Box<dyn Sink>>,
     #[cfg(feature = "store")]
     store: Option<crate::store::Store>,
+    #[cfg(feature = "integrations")]
+    integrations: super::integrations::Integrations,
     max_concurrent_calls: usize,
     default_timeout: Duration,
     max_result_bytes: usize,
@@ -38,6 +40,8 @@ impl ExecutorBuilder {
             sinks: Vec::new(),
             #[cfg(feature = "store")]
             store: None,
+            #[cfg(feature = "integrations")]
+            integrations: Default::default(),
             max_concurrent_calls: DEFAULT_MAX_CONCURRENT_CALLS,
             default_timeout: DEFAULT_TIMEOUT,
             max_result_bytes: DEFAULT_MAX_RESULT_BYTES,
@@ -72,10 +76,24 @@ impl ExecutorBuilder {
         self
     }
 
-    /// The database for resources and API keys.
+    /// The database for records, API keys and credentials.
     #[cfg(feature = "store")]
     pub fn store(self, store: crate::store::Store) -> Self {
         Self { store: Some(store), ..self }
+    }
+
+    /// The keys that encrypt connections and saved resources.
+    #[cfg(feature = "integrations")]
+    pub fn secret_keys(mut self, keys: crate::credentials::SecretKeys) -> Self {
+        self.integrations.secret_keys = Some(keys);
+        self
+    }
+
+    /// Lets every caller's saved resources and redirects reach loopback and private addresses, as the local user's may.
+    #[cfg(feature = "integrations")]
+    pub fn allow_private_hosts(mut self, allow: bool) -> Self {
+        self.integrations.allows_private_hosts = allow;
+        self
     }
 
     /// Adds a receiver of `tool_executed` events. Without one, no event is made.
@@ -118,6 +136,8 @@ impl ExecutorBuilder {
             states: self.states,
             #[cfg(feature = "store")]
             store: self.store,
+            #[cfg(feature = "integrations")]
+            integrations: self.integrations,
             events: Events::start(self.sinks)?,
             permits: Semaphore::new(self.max_concurrent_calls),
             default_timeout: self.default_timeout,

@@ -11,6 +11,10 @@ pub(crate) struct RunningCall {
     pub id: String,
     pub caller: Caller,
     pub depth: usize,
+    #[cfg(feature = "integrations")]
+    pub deadline: std::time::Instant,
+    #[cfg(feature = "integrations")]
+    pub credentials: std::sync::OnceLock<crate::credentials::Credentials>,
     pub cancellation: CancellationToken,
 }
 

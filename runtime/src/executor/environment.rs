@@ -9,12 +9,7 @@ pub(crate) fn expand(text: &str) -> Result<String, ToolError> {
         expanded += before;
         rest = match after.split_once('}').filter(|(name, _)| is_name(name)) {
             Some((name, after)) => {
-                let unset = |_| {
-                    ToolError::internal(format!(
-                        "The environment variable {name} is not set. Set it, and try again."
-                    ))
-                };
-                expanded += &std::env::var(name).map_err(unset)?;
+                expanded += &variable(name)?;
                 after
             }
             None => {
@@ -24,6 +19,14 @@ pub(crate) fn expand(text: &str) -> Result<String, ToolError> {
         };
     }
     Ok(expanded + rest)
+}
+
+pub(crate) fn variable(name: &str) -> Result<String, ToolError> {
+    std::env::var(name).map_err(|_| {
+        ToolError::internal(format!(
+            "The environment variable {name} is not set. Set it, and try again."
+        ))
+    })
 }
 
 fn is_name(text: &str) -> bool {

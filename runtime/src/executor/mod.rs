@@ -1,17 +1,21 @@
-//! The one path of every call, from any door: find, gate, validate, run, record.
+//! The one path of every call, from any door: find, gate, validate, resolve credentials, run, record.
 
 mod backends;
 mod builder;
 mod caller;
 mod context;
-#[cfg(feature = "mcp-client")]
+#[cfg(any(feature = "mcp-client", feature = "integrations"))]
 pub(crate) mod environment;
 mod events;
+#[cfg(feature = "integrations")]
+mod integrations;
 #[cfg(feature = "posthog")]
 mod posthog;
 pub(crate) mod process;
 mod record;
 mod result;
+#[cfg(any(feature = "mcp-client", feature = "integrations"))]
+pub(crate) mod secrets;
 
 use std::{any::Any, sync::Arc, time::Duration};
 
@@ -33,6 +37,8 @@ use crate::{
 };
 #[cfg(feature = "store")]
 pub(crate) use backends::forwarded;
+#[cfg(feature = "integrations")]
+pub(crate) use backends::no_such_argument;
 use events::Events;
 #[cfg(feature = "posthog")]
 pub use posthog::PostHog;
@@ -51,6 +57,8 @@ struct Shared {
     states: Vec<Box<dyn Any + Send + Sync>>,
     #[cfg(feature = "store")]
     store: Option<crate::store::Store>,
+    #[cfg(feature = "integrations")]
+    integrations: integrations::Integrations,
     events: Events,
     #[cfg(feature = "mcp-client")]
     servers: crate::mcp_client::Pool,
@@ -134,6 +142,8 @@ impl Executor {
         self.0.closing.cancel();
         #[cfg(feature = "mcp-client")]
         self.0.servers.shutdown().await;
+        #[cfg(feature = "integrations")]
+        self.refreshes().settled().await;
         self.0.events.flush().await;
     }
 
@@ -165,7 +175,13 @@ impl Executor {
         }
         // A nested call runs on its parent's permit. Waiting for another could deadlock.
         let _permit = if depth == 0 { Some(self.0.permits.acquire().await?) } else { None };
+        let timeout =
+            tool.wiring().timeout_ms.map_or(self.0.default_timeout, Duration::from_millis);
         let running = RunningCall {
+            #[cfg(feature = "integrations")]
+            deadline: std::time::Instant::now() + timeout.min(Duration::from_secs(u32::MAX.into())),
+            #[cfg(feature = "integrations")]
+            credentials: std::sync::OnceLock::new(),
             executor: self.clone(),
             tool: tool.index,
             id: id.to_owned(),
@@ -173,18 +189,17 @@ impl Executor {
             depth,
             cancellation: CancellationToken::new(),
         };
-        self.isolated(tool, call.arguments, Context { call: Arc::new(running) }).await
+        self.isolated(tool, timeout, call.arguments, Context { call: Arc::new(running) }).await
     }
 
     /// Runs the back end as a task of its own, so that a panic or a hang ends only this call.
     async fn isolated(
         &self,
         tool: Tool<'_>,
+        timeout: Duration,
         arguments: Value,
         context: Context,
     ) -> Result<Output, ToolError> {
-        let timeout =
-            tool.wiring().timeout_ms.map_or(self.0.default_timeout, Duration::from_millis);
         let unfinished = context.cancellation().clone().drop_guard();
         let mut task =
             AbortOnDrop(tokio::spawn(backends::run(arguments, context).in_current_span()));

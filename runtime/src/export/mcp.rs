@@ -53,9 +53,11 @@ fn annotations(tool: Tool<'_>) -> Value {
     let read_only = is_bounded
         && !has("edit_files")
         && hints.destructive != Some(true)
+        && !matches!(&tool.wiring().backend, Backend::Sql(sql) if sql.write)
         && hints.read_only.unwrap_or_else(|| has_only(&["read_files", "access_time"]));
     let is_harmless = read_only || is_bounded && hints.destructive == Some(false);
     let is_local = has_only(&["read_files", "edit_files", "access_time"])
+        && !tool.wiring().access.needs_credentials()
         && matches!(tool.wiring().backend, Backend::Handler | Backend::Builtin(_));
     let is_closed =
         is_bounded && !has("access_network") && hints.open_world.map_or(is_local, |open| !open);

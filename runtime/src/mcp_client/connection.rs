@@ -20,10 +20,12 @@ use super::{
     listing,
     process::Process,
     reply,
-    secrets::Secrets,
     transport::{self, Client},
 };
-use crate::{ErrorKind, ToolError, executor::Output, limits::MCP_STOP_TIMEOUT, wiring::Server};
+use crate::{
+    ErrorKind, ToolError, executor::Output, executor::secrets::Secrets, limits::MCP_STOP_TIMEOUT,
+    wiring::Server,
+};
 
 /// `None` while the server starts.
 type Started = Option<Result<Arc<Connection>, ToolError>>;

@@ -13,7 +13,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::secrets::Secrets;
+use crate::executor::secrets::Secrets;
 use crate::{
     executor::process::{ProcessGroup, command},
     limits::MCP_STOP_TIMEOUT,

@@ -1,23 +1,18 @@
 //! Fills in a server's variables, and keeps their values out of errors.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 use reqwest::Url;
-use serde_json::Value;
 
-use crate::{ToolError, executor::environment::expand, wiring::Server};
-
-/// A shorter value, such as `1`, is no secret, and hiding it would garble messages.
-const MIN_SECRET_BYTES: usize = 4;
-const HIDDEN: &str = "[hidden]";
-
-/// Texts to hide, longest first.
-#[derive(Default)]
-pub(super) struct Secrets(Vec<String>);
+use crate::{
+    ToolError,
+    executor::{environment::expand, secrets::Secrets},
+    wiring::Server,
+};
 
 impl Secrets {
     /// The server with each `${NAME}` replaced.
-    pub fn expand(server: &Server) -> Result<(Server, Self), ToolError> {
+    pub(super) fn expand(server: &Server) -> Result<(Server, Self), ToolError> {
         let mut secrets = Self::default();
         let server = match server {
             Server::Stdio { command, env, cwd } => Server::Stdio {
@@ -40,25 +35,7 @@ impl Secrets {
                 Server::Http { url, headers: secrets.table(headers)? }
             }
         };
-        secrets.0.sort_by_key(|secret| Reverse(secret.len()));
         Ok((server, secrets))
-    }
-
-    pub fn scrub(&self, text: &str) -> String {
-        let mut scrubbed = String::with_capacity(text.len());
-        let mut hidden_until = 0;
-        // Secrets may overlap, so each position is tried, also inside one that is being hidden.
-        for (at, character) in text.char_indices() {
-            let found = self.0.iter().find(|secret| text[at..].starts_with(secret.as_str()));
-            if at >= hidden_until {
-                match found {
-                    Some(_) => scrubbed.push_str(HIDDEN),
-                    None => scrubbed.push(character),
-                }
-            }
-            hidden_until = hidden_until.max(at + found.map_or(0, String::len));
-        }
-        scrubbed
     }
 
     fn text(&mut self, text: &str) -> Result<String, ToolError> {
@@ -82,14 +59,5 @@ impl Secrets {
             expanded.insert(key.clone(), value);
         }
         Ok(expanded)
-    }
-
-    fn add(&mut self, value: &str) {
-        let value = value.trim();
-        if value.len() >= MIN_SECRET_BYTES {
-            let quoted = Value::from(value).to_string();
-            self.0.extend([value.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
-            self.0.dedup();
-        }
     }
 }

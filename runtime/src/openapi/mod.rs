@@ -68,7 +68,7 @@ struct Writer<'s, 't> {
 
 impl Writer<'_, '_> {
     fn operation(&mut self, tool: Tool<'_>, route: &Route, method: Method) -> Value {
-        let mut arguments = self.components.schema(tool.row().arguments);
+        let mut arguments = tool.with_pickers(self.components.schema(tool.row().arguments));
         let properties = tool.tables().schema(tool.row().arguments).properties();
         let mut parameters = Vec::new();
         for property in properties {

@@ -85,7 +85,7 @@ fn from_texts(tables: &Tables, id: Option<SchemaId>, texts: &[String]) -> Option
 }
 
 /// Text has no type of its own, so the argument's type says whether `42` is a number.
-fn from_text(tables: &Tables, id: Option<SchemaId>, text: &str) -> Value {
+pub(super) fn from_text(tables: &Tables, id: Option<SchemaId>, text: &str) -> Value {
     let as_text = Value::from(text);
     let Some(id) = id.filter(|id| tables.resolve(*id).kind != Kind::String) else { return as_text };
     let accepts = |value: &Value| Checker::new(tables).accepts(id, value);

@@ -10,10 +10,13 @@
 //! ```
 
 mod arguments;
+mod authorization;
 pub(crate) mod error;
 mod guard;
 mod identity;
+mod integrations;
 mod page;
+mod pickers;
 pub(crate) mod request;
 mod tools;
 
@@ -47,12 +50,18 @@ pub struct HttpServer {
     executor: Executor,
     guard: Guard,
     requests_per_second: u32,
+    public_url: Option<String>,
 }
 
 impl HttpServer {
     /// A server that answers to `localhost` and to IP addresses, and only to pages of its own.
     pub fn new(executor: Executor) -> Self {
-        Self { executor, guard: Guard::default(), requests_per_second: DEFAULT_REQUESTS_PER_SECOND }
+        Self {
+            executor,
+            guard: Guard::default(),
+            requests_per_second: DEFAULT_REQUESTS_PER_SECOND,
+            public_url: None,
+        }
     }
 
     /// Also answers to this host name, on any port.
@@ -65,6 +74,11 @@ impl HttpServer {
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
         self.guard.origins.push(origin.into());
         self
+    }
+
+    /// Where browsers find this router, for OAuth's callback behind a proxy that changes the host or path.
+    pub fn public_url(self, url: impl Into<String>) -> Self {
+        Self { public_url: Some(url.into().trim_end_matches('/').to_owned()), ..self }
     }
 
     /// How many requests one user may make of this process in a second.
@@ -83,15 +97,21 @@ impl HttpServer {
     }
 
     fn routes(self) -> Router {
-        let Self { executor, guard, requests_per_second } = self;
+        let Self { executor, guard, requests_per_second, public_url } = self;
+        let public_url = axum::Extension(authorization::PublicUrl(public_url));
         let identity = Arc::new(Identity::new(executor.store().cloned(), requests_per_second));
         let private = tools::routes(executor.catalog())
             .merge(page::api())
+            .merge(integrations::routes().layer(public_url.clone()))
             .route("/api/{*rest}", any(not_found))
             .route("/mcp", McpServer::new(executor.clone()).behind_own_guard().endpoint())
             .method_not_allowed_fallback(wrong_method)
             .route_layer(from_fn_with_state(identity, identity::authenticate));
         let public = page::files()
+            .route(
+                "/api/integrations/{provider}/callback",
+                get(authorization::finish).layer(public_url),
+            )
             .route("/openapi.json", get(openapi))
             .method_not_allowed_fallback(wrong_method);
         // A load balancer asks for health under whatever name it has for us.

@@ -96,7 +96,7 @@ fn describe(tool: Tool<'_>) -> Value {
         "capabilities": tool.capabilities().map(|it| it.name()).collect::<Vec<_>>(),
         "route": tool.route().map(|route| format!("{} {}", route.method.as_str().to_uppercase(), route.path())),
         "prompt_tokens": tool.prompt_tokens(),
-        "schema": tool.schema(),
+        "schema": tool.schema_with_pickers(),
     })
 }
 
@@ -133,9 +133,5 @@ async fn call(
 }
 
 fn parameter(uri: &Uri, name: &str) -> Result<Option<String>, ApiError> {
-    let mut values = request::query(uri.query())?.swap_remove(name).unwrap_or_default();
-    if values.len() > 1 {
-        return Err(ApiError::malformed(format!("The query gives `{name}` more than once.")));
-    }
-    Ok(values.pop())
+    request::take_one(&mut request::query(uri.query())?, name)
 }

@@ -2,7 +2,7 @@
 
 use axum::{
     body::to_bytes,
-    extract::Request,
+    extract::{Path, Request, rejection::PathRejection},
     http::{StatusCode, header},
 };
 use percent_encoding::percent_decode_str;
@@ -14,6 +14,42 @@ use crate::{
     limits::{BODY_TIMEOUT, MAX_CALL_BYTES},
     validate::call_text,
 };
+
+type Query = indexmap::IndexMap<String, Vec<String>>;
+
+/// The path's parameters. An application may mount us under some of its own.
+pub(super) type Segments = Result<Path<Vec<(String, String)>>, PathRejection>;
+
+/// Empty if the path is not UTF-8, so that it names nothing.
+pub(super) fn segment<'a>(path: &'a Segments, name: &str) -> &'a str {
+    let mut all = path.iter().flat_map(|Path(all)| all);
+    all.rfind(|(own, _)| own == name).map_or("", |(_, value)| value)
+}
+
+/// The error describes `shape`, and quotes nothing, since the body may hold a secret.
+pub(super) async fn typed_body<T: serde::de::DeserializeOwned>(
+    request: Request,
+    shape: &str,
+) -> Result<T, ApiError> {
+    serde_json::from_value(json_body(request).await?.into()).map_err(|_| {
+        ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, format!("The body takes {shape}."))
+    })
+}
+
+pub(super) fn take_one(query: &mut Query, name: &str) -> Result<Option<String>, ApiError> {
+    let mut values = query.swap_remove(name).unwrap_or_default();
+    if values.len() > 1 {
+        return Err(ApiError::malformed(format!("The query gives `{name}` more than once.")));
+    }
+    Ok(values.pop())
+}
+
+pub(super) fn refuse_rest(query: &Query, known: &str) -> Result<(), ApiError> {
+    match query.is_empty() {
+        true => Ok(()),
+        false => Err(ApiError::malformed(format!("The query takes only {known}."))),
+    }
+}
 
 /// The body, which is one JSON object or nothing.
 pub(crate) async fn json_body(request: Request) -> Result<Map<String, Value>, ApiError> {
@@ -63,14 +99,12 @@ pub(crate) async fn json_body(request: Request) -> Result<Map<String, Value>, Ap
 }
 
 /// Each key of a query with its values, in order.
-pub(crate) fn query(
-    text: Option<&str>,
-) -> Result<indexmap::IndexMap<String, Vec<String>>, ApiError> {
+pub(crate) fn query(text: Option<&str>) -> Result<Query, ApiError> {
     let decode = |part: &str| match percent_decode_str(&part.replace('+', " ")).decode_utf8() {
         Ok(decoded) => Ok(decoded.into_owned()),
         Err(_) => Err(ApiError::malformed("The query is not UTF-8.")),
     };
-    let mut values = indexmap::IndexMap::<String, Vec<String>>::new();
+    let mut values = Query::new();
     for pair in text.unwrap_or_default().split('&').filter(|pair| !pair.is_empty()) {
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
         values.entry(decode(key)?).or_default().push(decode(value)?);

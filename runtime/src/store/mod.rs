@@ -1,4 +1,4 @@
-//! Records and API keys, in SQLite or PostgreSQL. Servers keep no other state.
+//! Records, API keys and credentials, in SQLite or PostgreSQL. Servers keep no other state.
 
 pub(crate) mod database;
 mod keys;
@@ -59,6 +59,13 @@ impl Store {
     }
 }
 
+impl crate::executor::Executor {
+    pub(crate) async fn database(&self) -> Result<&Database, crate::ToolError> {
+        let missing = "The executor has no store. Give it one with `ExecutorBuilder::store`.";
+        Ok(self.store().ok_or_else(|| crate::ToolError::internal(missing))?.database().await?)
+    }
+}
+
 impl fmt::Debug for Store {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Store").finish_non_exhaustive()
@@ -73,10 +80,14 @@ pub(crate) fn now() -> String {
 /// This many random bytes, as text that is safe in a URL.
 pub(crate) fn random_text<const BYTES: usize>() -> Result<String, StoreError> {
     use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+    Ok(URL_SAFE_NO_PAD.encode(random_bytes::<BYTES>()?))
+}
+
+pub(crate) fn random_bytes<const BYTES: usize>() -> Result<[u8; BYTES], StoreError> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes)
         .map_err(|error| StoreError(format!("the system gives no random bytes: {error}")))?;
-    Ok(URL_SAFE_NO_PAD.encode(bytes))
+    Ok(bytes)
 }
 
 /// SHA-256, in hex.

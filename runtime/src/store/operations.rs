@@ -47,14 +47,11 @@ impl Context {
         let resource = resource.ok_or_else(|| {
             ToolError::internal(format!("`{}` is not a resource's tool.", tool.name()))
         })?;
-        let store = self.call.executor.store();
-        let store = store.ok_or_else(|| {
-            ToolError::internal(
-                "The executor has no store. Give it one with `ExecutorBuilder::store`.",
-            )
-        })?;
-        let table =
-            Table { database: store.database().await?, resource, caller: &self.call.caller };
+        let table = Table {
+            database: self.call.executor.database().await?,
+            resource,
+            caller: &self.call.caller,
+        };
         let mut arguments = forwarded(tool, arguments)?;
         let id = take_text(&mut arguments, "id");
         Ok(match resource.operation {

@@ -4,10 +4,12 @@
 pub mod bfcl;
 pub mod database;
 pub mod http_server;
+pub mod mock_provider;
 pub mod random;
 pub mod random_definitions;
 pub mod scratch_crate;
 pub mod scripted_ollama;
+pub mod tools;
 
 use std::{
     fs,
@@ -111,6 +113,7 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tooldef"));
         command.args(arguments).current_dir(self.path());
         command.env("TOOLDEF_DATABASE_URL", self.database_url());
+        command.env("XDG_DATA_HOME", self.path().join("data")).env_remove("TOOLDEF_SECRET_KEY");
         command
     }
 

@@ -7,7 +7,8 @@ use super::{
 };
 
 /// A released migration never changes: add another. `;` only ever ends a statement.
-const MIGRATIONS: &[&str] = &[include_str!("1_records_and_keys.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("1_records_and_keys.sql"), include_str!("2_credentials.sql")];
 
 /// Runs those that are due, in one transaction, under a lock that replicas queue for.
 pub(super) async fn run(database: &Database) -> Result<(), StoreError> {

@@ -1,0 +1,24 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use super::running::block_on;
+use crate::database;
+
+/// Manage the key that encrypts tokens and secrets
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  TOOLDEF_SECRET_KEY=\"$NEW,$OLD\" tooldef secrets rotate")]
+pub(crate) enum Secrets {
+    /// Encrypt everything anew: with the first key of TOOLDEF_SECRET_KEY, or else with a new one in the key file
+    Rotate,
+}
+
+impl Secrets {
+    pub fn run(self) -> Result<ExitCode> {
+        let keys = database::secret_keys()?;
+        let changed = block_on(async { Ok(keys.rotate(&database::store()).await?) })?;
+        eprintln!("Connections and saved resources encrypted anew: {changed}.");
+        Ok(ExitCode::SUCCESS)
+    }
+}
