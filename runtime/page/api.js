@@ -25,21 +25,26 @@ function keepDigits(_key, value, context) {
   return isRounded && context?.source ? Reflect.get(JSON, "rawJSON")(context.source) : value;
 }
 
+/** @param {string} method @param {string} path after /api/integrations @param {object} [body] @returns {Promise<any>} */
+export function integrations(method, path, body) {
+  return request(`../api/integrations${path}`, body && JSON.stringify(body), method);
+}
+
 /**
  * Gets `path`, or posts the JSON text `body` to it. Asks for a key until the server takes one.
- * @param {string} path relative to /ui/ @param {string} [body] @returns {Promise<any>}
+ * @param {string} path relative to /ui/ @param {string} [body] @param {string} [method] @returns {Promise<any>}
  */
-export async function request(path, body) {
+export async function request(path, body, method = body === undefined ? "GET" : "POST") {
   const key = savedKey();
   const headers = new Headers({ "Content-Type": "application/json" });
   if (key) headers.set("Authorization", `Bearer ${key}`);
-  const options = body === undefined ? { headers } : { headers, method: "POST", body };
+  const options = { headers, method, body };
   const response = await fetch(new URL(`../${path}`, import.meta.url), options).catch(() => {
     throw new ApiError("The server cannot be reached.", []);
   });
   if (response.status === 401) {
     await askForKey(key !== null);
-    return request(path, body);
+    return request(path, body, method);
   }
   const text = await response.text();
   if (!response.headers.get("Content-Type")?.includes("json")) {

@@ -1,6 +1,7 @@
 // Loads the catalog, and shows the view that the URL's fragment names.
 import { messageOf, request } from "./api.js";
 import { capabilitiesView } from "./capabilities_view.js";
+import { connectionsView } from "./connections_view.js";
 import { button, element, markCurrent } from "./dom.js";
 import { forgetKeyButton, savedKey } from "./key.js";
 import { promptView } from "./prompt_view.js";
@@ -15,6 +16,7 @@ const VIEWS = [
   { name: "tools", title: "Tools", build: toolsView },
   { name: "capabilities", title: "Capabilities", build: capabilitiesView },
   { name: "prompt", title: "Prompt", build: promptView },
+  { name: "connections", title: "Connections", build: connectionsView },
 ];
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const nav = /** @type {HTMLElement} */ (document.querySelector("nav"));

@@ -46,3 +46,9 @@ let lastId = 0;
 export function newId() {
   return `id-${++lastId}`;
 }
+
+/** @param {string} text @param {HTMLElement} control @returns {HTMLElement} */
+export function labelled(text, control) {
+  control.id = newId();
+  return element("div", { class: "field" }, element("label", { for: control.id }, text), control);
+}

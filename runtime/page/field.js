@@ -1,5 +1,6 @@
 // One value in a form: a widget with its label, help, errors, and switches for null and empty.
 import { element, newId } from "./dom.js";
+import { pickerButton } from "./picker.js";
 import { simplify, summary } from "./schema.js";
 import { widgetFor } from "./widgets.js";
 
@@ -38,6 +39,11 @@ export class Field {
     } else {
       control.setAttribute("aria-required", `${spec.required}`);
       this.node.append(element("label", { for: id }, this.label), note, control, this.error, help);
+    }
+    if (spec.depth === 1) control.dataset.argument = spec.name;
+    const picker = schema["x-resource-picker"];
+    if (picker && (control instanceof HTMLInputElement || control instanceof HTMLTextAreaElement)) {
+      control.after(pickerButton(picker, spec.name, control));
     }
     /** JSON text that is sent in place of the widget's. @type {string | undefined} */
     this.override = undefined;

@@ -58,6 +58,36 @@ tools:
     route: {namespace: desk, feature: notes, method: post, scope: member, action: archive}
     internal: false
     args: {id: string}
+  find:
+    description: Find files
+    provider: drive
+    integration_type: files
+    required_scopes: [read]
+    resource_type: team
+    args:
+      text: string
+      kinds: {items: string, in: query, separator: ","}
+      folder:
+        type: string
+        picker: {resource_type: file, filter: {text: ""}, display_field: title, value_field: key, search_enabled: true, hierarchy: true}
+    http:
+      method: post
+      path: /folders/{folder}
+      query:
+        q: {parts: ["name = '{text}'"], join: " and ", escape: "'"}
+      headers: {X-Mode: fast}
+      body: {text: "{text}"}
+      content_type: application/json
+      reply: auto
+      select: [files.key]
+      page: {token: at, next: next}
+  orders:
+    description: List orders
+    sql: {query: select * from orders, max_rows: 5, resource_type: shop}
+  execute:
+    description: Run a statement
+    sql: {query_arg: text, parameters_arg: values, write: true}
+    args: {text: string, values: array}
 resources:
   notes:
     namespace: desk
@@ -67,3 +97,23 @@ resources:
     read_capabilities: [read_files]
     write_capabilities: [send]
     handlers: [destroy]
+providers:
+  drive:
+    base_url: https://drive.example.com/{resource.team}
+    base_urls: {uploads: "https://upload.example.com"}
+    headers: {X-Key: "{secret.key}"}
+    query: {version: 2}
+    token: ${DRIVE_TOKEN}
+    resource_type: team
+    scope_covers: {write: [read]}
+    pickers:
+      file: {tool: find, items: files, search: text, parent: folder, root: top, folder_when: {kind: folder}}
+    oauth:
+      authorize_url: https://drive.example.com/authorize
+      token_url: https://drive.example.com/token
+      client_id: app
+      client_secret: ${DRIVE_SECRET}
+      client_auth: basic
+      scopes: [offline]
+      scope_separator: ","
+      params: {prompt: consent}

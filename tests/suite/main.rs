@@ -5,6 +5,7 @@ mod agent_live;
 mod agreement;
 mod builtins;
 mod commands;
+mod credentials;
 mod diagnostics;
 mod diff;
 mod docs;
@@ -13,6 +14,7 @@ mod exports;
 mod extraction;
 mod generated_rust;
 mod grammar;
+mod http_tools;
 mod import_command;
 mod import_corpus;
 #[cfg(unix)]

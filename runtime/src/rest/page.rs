@@ -35,7 +35,8 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "image/svg+xml": "icon.svg",
     "text/css; charset=utf-8": "style.css",
     "text/javascript; charset=utf-8":
-        "api.js" "app.js" "capabilities_view.js" "dom.js" "field.js" "groups.js" "key.js"
+        "api.js" "app.js" "capabilities_view.js" "connections_view.js" "dom.js" "field.js"
+        "groups.js" "key.js" "picker.js"
         "prompt_view.js" "run_form.js" "schema.js" "tools_view.js" "widgets.js",
 };
 

@@ -1,6 +1,8 @@
 //! The integration packs, each against its vendor's description or a real server.
 #![allow(dead_code)]
 
+mod postgres;
+
 use std::{fs, path::Path};
 
 use axum::response::Response;

@@ -19,7 +19,17 @@ pub struct Server {
 
 impl Server {
     pub fn start(folder: &Folder, options: &[&str]) -> Self {
+        Self::with_variables(folder, options, &[])
+    }
+
+    /// One that something else has started.
+    pub fn at(address: &str) -> Self {
+        Self { address: address.into(), child: None, runtime: None }
+    }
+
+    pub fn with_variables(folder: &Folder, options: &[&str], variables: &[(&str, &str)]) -> Self {
         let mut command = folder.command(&["serve", "--http", "127.0.0.1:0"]);
+        command.envs(variables.iter().copied());
         let mut child = command.args(options).stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
         let address = lines
@@ -105,7 +115,9 @@ impl Drop for Server {
 #[derive(Debug)]
 pub struct Response {
     pub status: u16,
+    /// In lower case.
     pub head: String,
+    lines: Vec<String>,
     pub body: String,
 }
 
@@ -115,7 +127,17 @@ impl Response {
         let _ = stream.read_to_end(&mut bytes);
         let text = String::from_utf8(bytes).unwrap();
         let (head, body) = text.split_once("\r\n\r\n").expect("an HTTP response");
-        Self { status: head[9..12].parse().unwrap(), head: head.to_lowercase(), body: body.into() }
+        Self {
+            status: head[9..12].parse().unwrap(),
+            head: head.to_lowercase(),
+            lines: head.lines().map(str::to_owned).collect(),
+            body: body.into(),
+        }
+    }
+
+    pub fn headers(&self, name: &str) -> impl Iterator<Item = &str> {
+        let pairs = self.lines.iter().filter_map(|line| line.split_once(": "));
+        pairs.filter(move |(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
     }
 
     #[track_caller]
