@@ -14,7 +14,7 @@ macro_rules! files {
     };
 }
 
-const PACKS: &[(&str, &str)] = files!("postgres");
+const PACKS: &[(&str, &str)] = files!("github" "postgres" "supabase");
 /// What packs include.
 const SHARED: &[(&str, &str)] = files!();
 

@@ -1,7 +1,9 @@
 //! The integration packs, each against its vendor's description or a real server.
 #![allow(dead_code)]
 
+mod github;
 mod postgres;
+mod supabase;
 
 use std::{fs, path::Path};
 
