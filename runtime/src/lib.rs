@@ -85,7 +85,7 @@ macro_rules! include_tools {
 /// What generated code and the other tooldef crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::builtin_signatures::{BUILTINS, Builtin};
+    pub use crate::builtin_signatures::{BUILTINS, Builtin, Parameter, Shape};
     pub use crate::check::{Checker, check_default};
     pub use crate::export::mcp_tool;
     pub use crate::formats::Format;

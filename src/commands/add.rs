@@ -14,9 +14,9 @@ macro_rules! files {
     };
 }
 
-const PACKS: &[(&str, &str)] = files!("github" "postgres" "supabase");
+const PACKS: &[(&str, &str)] = files!("drive" "github" "gmail" "postgres" "sheets" "supabase");
 /// What packs include.
-const SHARED: &[(&str, &str)] = files!();
+const SHARED: &[(&str, &str)] = files!("google");
 
 /// Copy an integration pack into the project, and include it
 #[derive(Args)]

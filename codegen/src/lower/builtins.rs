@@ -3,7 +3,9 @@
 use serde_json::Value;
 use tooldef_runtime::{
     Tool,
-    internal::{BUILTINS, Builtin, Kind, Others, Presence, SchemaId, Tables},
+    internal::{
+        BUILTINS, Builtin, Kind, Others, Parameter, Presence, Property, SchemaId, Shape, Tables,
+    },
 };
 
 use crate::{
@@ -44,6 +46,11 @@ pub(super) fn check(
                 "add `{needed}` to its `capabilities`, or write an empty list if this is meant"
             ));
     }
+    if builtin.needs_provider && spec.provider.is_none() && !spec.damaged {
+        diagnostics
+            .error(*span, format!("`{name}` needs a `provider` to send its requests to"))
+            .help("include the pack's `google.toml`, and add `provider = \"google\"` and an `integration_type`");
+    }
     let schema = tables.schema(tool.row().arguments);
     if let (Some((_, Others::Allowed | Others::Checked(_))), Some(open)) =
         (schema.members(), &spec.additional_properties)
@@ -56,14 +63,12 @@ pub(super) fn check(
     for ((_, written), property) in each(&spec.args).zip(schema.properties()) {
         let remote =
             tool.wiring().remote_args.get(&*property.name).map_or(&*property.name, String::as_str);
-        let is_always_sent = property.presence == Presence::Required
-            || tables.schema(property.schema).default().is_some();
-        sent.argument(remote, written.key, is_always_sent, |kind| {
-            schema_fits(tables, property.schema, kind)
+        sent.argument(remote, written.key, is_always_sent(tables, property), |shape| {
+            schema_fits(tables, property.schema, shape)
         });
     }
     for (key, fixed) in each(&spec.fixed) {
-        sent.argument(key, fixed.key, true, |kind| value_fits(&fixed.value, kind));
+        sent.argument(key, fixed.key, true, |shape| value_fits(&fixed.value, shape));
     }
     for (parameter, _, presence) in builtin.parameters {
         if *presence == Presence::Required && !sent.always.contains(parameter) && !spec.damaged {
@@ -86,10 +91,10 @@ impl Sent<'_> {
         name: &str,
         at: Span,
         is_always_sent: bool,
-        fits: impl Fn(Kind) -> bool,
+        fits: impl Fn(Shape) -> bool,
     ) {
         let Builtin { name: builtin, parameters, .. } = self.builtin;
-        let Some((parameter, kind, _)) =
+        let Some((parameter, shape, _)) =
             parameters.iter().find(|(parameter, ..)| *parameter == name)
         else {
             let names: Vec<&str> = parameters.iter().map(|(name, ..)| *name).collect();
@@ -99,12 +104,8 @@ impl Sent<'_> {
             return;
         };
         self.always.extend(is_always_sent.then_some(parameter));
-        if !fits(*kind) {
-            let wanted = if *kind == Kind::Array {
-                "array of string"
-            } else {
-                kind.json_name().unwrap_or_default()
-            };
+        if !fits(*shape) {
+            let wanted = describe(*shape);
             self.diagnostics
                 .error(at, format!("`{builtin}` takes `{name}` as {wanted}"))
                 .help("change its type");
@@ -112,17 +113,69 @@ impl Sent<'_> {
     }
 }
 
-fn schema_fits(tables: &Tables, id: SchemaId, kind: Kind) -> bool {
-    let schema = tables.resolve(id);
-    schema.kind == kind
-        && (kind != Kind::Array
-            || schema.items().is_some_and(|items| schema_fits(tables, items, Kind::String)))
+fn describe(shape: Shape) -> String {
+    match shape {
+        Shape::String => "string".into(),
+        Shape::Integer => "integer".into(),
+        Shape::Boolean => "boolean".into(),
+        Shape::Strings => "array of string".into(),
+        Shape::Objects(fields) => {
+            let field = |(name, shape, presence): &Parameter| {
+                let mark = if *presence == Presence::Required { "" } else { "?" };
+                format!("{name}{mark}: {}", describe(*shape))
+            };
+            format!("array of {{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
+        }
+    }
 }
 
-fn value_fits(value: &Value, kind: Kind) -> bool {
-    match kind {
-        Kind::String => value.is_string(),
-        Kind::Integer => value.is_u64(),
-        _ => value.as_array().is_some_and(|items| items.iter().all(Value::is_string)),
+fn is_always_sent(tables: &Tables, property: &Property) -> bool {
+    property.presence == Presence::Required || tables.schema(property.schema).default().is_some()
+}
+
+fn schema_fits(tables: &Tables, id: SchemaId, shape: Shape) -> bool {
+    let schema = tables.resolve(id);
+    let items = schema.items().filter(|_| schema.kind == Kind::Array);
+    match shape {
+        Shape::String => schema.kind == Kind::String,
+        Shape::Integer => schema.kind == Kind::Integer,
+        Shape::Boolean => schema.kind == Kind::Boolean,
+        Shape::Strings => items.is_some_and(|items| schema_fits(tables, items, Shape::String)),
+        Shape::Objects(fields) => {
+            let members = items.and_then(|items| tables.resolve(items).members());
+            let Some((properties, Others::Refused)) = members else { return false };
+            properties.iter().all(|property| fields.iter().any(|(name, ..)| property.name == *name))
+                && fields.iter().all(|(name, shape, presence)| {
+                    let is_optional = *presence != Presence::Required;
+                    properties.iter().find(|property| property.name == *name).map_or(
+                        is_optional,
+                        |property| {
+                            (is_optional || is_always_sent(tables, property))
+                                && schema_fits(tables, property.schema, *shape)
+                        },
+                    )
+                })
+        }
+    }
+}
+
+fn value_fits(value: &Value, shape: Shape) -> bool {
+    let each_item = |fits: &dyn Fn(&Value) -> bool| {
+        value.as_array().is_some_and(|items| items.iter().all(fits))
+    };
+    match shape {
+        Shape::String => value.is_string(),
+        Shape::Integer => value.is_u64(),
+        Shape::Boolean => value.is_boolean(),
+        Shape::Strings => each_item(&Value::is_string),
+        Shape::Objects(fields) => each_item(&|item| {
+            let Some(object) = item.as_object() else { return false };
+            object.keys().all(|key| fields.iter().any(|(name, ..)| name == key))
+                && fields.iter().all(|(name, shape, presence)| {
+                    object
+                        .get(*name)
+                        .map_or(*presence != Presence::Required, |value| value_fits(value, *shape))
+                })
+        }),
     }
 }

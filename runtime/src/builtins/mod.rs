@@ -2,10 +2,12 @@
 
 mod command;
 mod files;
+#[cfg(feature = "integrations")]
+mod google;
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use crate::{ToolError, ToolResult};
@@ -29,10 +31,7 @@ pub(crate) async fn run(
     root: &Arc<Root>,
     max_bytes: usize,
 ) -> ToolResult {
-    let call = serde_json::from_value(Value::from_iter([(name, arguments)]));
-    match call.map_err(|error| {
-        ToolError::invalid(format!("The arguments do not fit `{name}`: {error}."))
-    })? {
+    match parsed(name, arguments)? {
         Call::ListDir { path } => {
             blocking(root, move |root| root.list(path.as_deref().unwrap_or("."))).await
         }
@@ -49,6 +48,25 @@ pub(crate) async fn run(
         Call::CurrentTime { timezone } => current_time(timezone.as_deref()),
         Call::RunCommand { command } => command::run(&command, root.path(), max_bytes).await,
     }
+}
+
+#[cfg(feature = "integrations")]
+pub(crate) fn needs_provider(name: &str) -> bool {
+    crate::internal::BUILTINS.iter().any(|builtin| builtin.name == name && builtin.needs_provider)
+}
+
+#[cfg(feature = "integrations")]
+pub(crate) async fn run_for_provider(
+    name: &str,
+    arguments: Map<String, Value>,
+    context: &crate::Context,
+) -> ToolResult {
+    google::run(parsed(name, arguments)?, context).await
+}
+
+fn parsed<T: DeserializeOwned>(name: &str, arguments: Map<String, Value>) -> Result<T, ToolError> {
+    serde_json::from_value(Value::from_iter([(name, arguments)]))
+        .map_err(|error| ToolError::invalid(format!("The arguments do not fit `{name}`: {error}.")))
 }
 
 async fn blocking(
@@ -78,21 +96,32 @@ fn current_time(timezone: Option<&str>) -> ToolResult {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::internal::{BUILTINS, Kind, Presence};
+    use crate::internal::{BUILTINS, Parameter, Presence, Shape};
+
+    fn sample(parameters: &[Parameter], left_out: &str) -> Map<String, Value> {
+        let value = |shape: &Shape| match shape {
+            Shape::String => json!("a"),
+            Shape::Integer => json!(1),
+            Shape::Boolean => json!(true),
+            Shape::Strings => json!(["a"]),
+            Shape::Objects(fields) => json!([sample(fields, "")]),
+        };
+        let kept = parameters.iter().filter(|(name, ..)| *name != left_out);
+        kept.map(|(name, shape, _)| (name.to_string(), value(shape))).collect()
+    }
 
     #[test]
     fn each_signature_is_what_its_handler_takes() {
-        for builtin in BUILTINS {
+        for builtin in
+            BUILTINS.iter().filter(|it| cfg!(feature = "integrations") || !it.needs_provider)
+        {
             let fits = |left_out: &str| {
-                let kept = builtin.parameters.iter().filter(|(name, ..)| *name != left_out);
-                let arguments: Value = kept
-                    .map(|(name, kind, _)| match kind {
-                        Kind::String => (*name, json!("a")),
-                        Kind::Integer => (*name, json!(1)),
-                        _ => (*name, json!(["a"])),
-                    })
-                    .collect();
-                serde_json::from_value::<Call>(json!({ builtin.name: arguments })).is_ok()
+                let arguments = sample(builtin.parameters, left_out);
+                #[cfg(feature = "integrations")]
+                if builtin.needs_provider {
+                    return parsed::<google::Call>(builtin.name, arguments).is_ok();
+                }
+                parsed::<Call>(builtin.name, arguments).is_ok()
             };
             assert!(fits(""), "{}", builtin.name);
             for (name, _, presence) in builtin.parameters {

@@ -48,6 +48,11 @@ pub(super) async fn dispatch(arguments: Value, context: &Context) -> Result<Outp
             })?;
             (handler(arguments, context.clone()).await?.into(), ErrorKind::Internal)
         }
+        #[cfg(feature = "integrations")]
+        Backend::Builtin(builtin) if builtins::needs_provider(builtin) => {
+            let call = builtins::run_for_provider(builtin, forwarded(tool, arguments)?, context);
+            (Box::pin(call).await?.into(), ErrorKind::Upstream)
+        }
         Backend::Builtin(builtin) => {
             let content = builtins::run(
                 builtin,

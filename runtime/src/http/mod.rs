@@ -11,6 +11,8 @@ use serde_json::Value;
 use crate::{Context, ToolResult, wiring::HttpTool};
 pub(crate) use network::{Clients, ProviderReply, fetch};
 pub(crate) use reply::{brief, field};
+pub(crate) use request::segment;
+pub(crate) use send::ProviderRequest;
 
 pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
 

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 mod github;
+mod google;
 mod postgres;
 mod supabase;
 
