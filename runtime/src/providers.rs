@@ -95,7 +95,7 @@ impl Provider {
 
     /// Whether the definition says where the token goes.
     pub fn places_token(&self) -> bool {
-        self.settings().any(|setting| setting == Setting::Token)
+        self.settings().any(|setting| matches!(setting, Setting::Token | Setting::EncodedToken))
     }
 
     pub fn needs_token(&self) -> bool {

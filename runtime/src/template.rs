@@ -66,6 +66,8 @@ pub enum Setting<'a> {
     Text(&'a str),
     Variable(&'a str),
     Token,
+    /// `{token|base64}`, as HTTP Basic wants `user:password`.
+    EncodedToken,
     Field(&'a str),
     Secret(&'a str),
     Unknown(&'a str),
@@ -88,6 +90,10 @@ pub fn settings(template: &str) -> Vec<Setting<'_>> {
                     _ => Setting::Unknown(name),
                 }
             }
+            (
+                Piece::Slot(Slot { name: "token", keeps_slashes: false, filter: Some("base64") }),
+                _,
+            ) => Setting::EncodedToken,
             (Piece::Slot(slot), _) => Setting::Unknown(slot.name),
         };
         settings.push(next);

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{ArgGroup, Args, Subcommand, builder::NonEmptyStringValueParser};
 use tooldef_codegen::{
     Definitions,
-    import::{self, Imported, McpOptions},
+    import::{self, ImportError, Imported, McpOptions, OpenApiOptions},
     limits::MAX_IMPORT_BYTES,
 };
 use tooldef_runtime::{ToolError, Value, mcp_client::Pool};
@@ -26,6 +26,33 @@ pub(crate) struct Import {
 #[derive(Subcommand)]
 enum Source {
     Mcp(Mcp),
+    Openapi(OpenApi),
+}
+
+/// Import the operations of an OpenAPI 3.0 or 3.1 document as HTTP tools
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  tooldef import openapi shop.yaml --tags orders > definitions/shop.toml"
+)]
+struct OpenApi {
+    /// The document, as JSON or YAML; `-` reads stdin
+    file: PathBuf,
+
+    /// Take the operations with these ids, beside those of --tags [default: all]
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    operations: Vec<String>,
+
+    /// Take the operations with any of these tags
+    #[arg(long, value_name = "TAG,...", value_delimiter = ',')]
+    tags: Vec<String>,
+
+    /// The provider's name, and the start of its variables' names [default: the file's stem, or else `api`]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    provider: Option<String>,
+
+    /// Where every request goes [default: the document's first server]
+    #[arg(long, value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
+    base_url: Option<String>,
 }
 
 /// Import the tools that an MCP server lists
@@ -62,10 +89,10 @@ struct Mcp {
 
 impl Import {
     pub fn run(self) -> Result<ExitCode> {
-        let Source::Mcp(mcp) = self.source;
-        let imported = match &mcp.file {
-            Some(file) => mcp.import_file(file)?,
-            None => mcp.import_live()?,
+        let imported = match &self.source {
+            Source::Mcp(mcp @ Mcp { file: Some(file), .. }) => mcp.import_file(file)?,
+            Source::Mcp(mcp) => mcp.import_live()?,
+            Source::Openapi(openapi) => openapi.import()?,
         };
         for warning in &imported.warnings {
             eprintln!("warning: {warning}");
@@ -74,14 +101,23 @@ impl Import {
     }
 }
 
+impl OpenApi {
+    fn import(&self) -> Result<Imported> {
+        let mut options = OpenApiOptions::new().operations(&self.operations).tags(&self.tags);
+        if let Some(provider) = self.provider.clone().or_else(|| stem(&self.file)) {
+            options = options.provider(provider);
+        }
+        if let Some(url) = &self.base_url {
+            options = options.base_url(url);
+        }
+        import_from(&self.file, |text| import::openapi(text, &options))
+    }
+}
+
 impl Mcp {
     fn import_file(&self, file: &Path) -> Result<Imported> {
-        let stem = file.file_stem().filter(|_| !is_stdin(file)).map(|stem| stem.to_string_lossy());
-        let server = self.server.as_deref().or(stem.as_deref()).unwrap_or("mcp");
-        let name = if is_stdin(file) { Path::new("stdin") } else { file }.display();
-        let text = read(file).with_context(|| format!("cannot read {name}"))?;
-        import::mcp(&text, &McpOptions::new().server(server))
-            .with_context(|| format!("cannot import {name}"))
+        let server = self.server.clone().or_else(|| stem(file)).unwrap_or_else(|| "mcp".into());
+        import_from(file, |text| import::mcp(text, &McpOptions::new().server(server)))
     }
 
     fn import_live(&self) -> Result<Imported> {
@@ -127,6 +163,19 @@ pub(super) fn list_tools(pool: Pool, server: &str) -> Result<Result<Vec<Value>, 
         listing.warning.iter().for_each(|warning| eprintln!("warning: {warning}"));
         listing.tools
     }))
+}
+
+fn import_from(
+    file: &Path,
+    import: impl FnOnce(&str) -> Result<Imported, ImportError>,
+) -> Result<Imported> {
+    let name = if is_stdin(file) { Path::new("stdin") } else { file }.display();
+    let text = read(file).with_context(|| format!("cannot read {name}"))?;
+    import(&text).with_context(|| format!("cannot import {name}"))
+}
+
+fn stem(file: &Path) -> Option<String> {
+    file.file_stem().filter(|_| !is_stdin(file)).map(|stem| stem.to_string_lossy().into_owned())
 }
 
 fn is_stdin(file: &Path) -> bool {

@@ -17,6 +17,7 @@ mod grammar;
 mod http_tools;
 mod import_command;
 mod import_corpus;
+mod import_openapi;
 #[cfg(unix)]
 mod mcp_client;
 mod mcp_server;

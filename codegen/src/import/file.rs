@@ -1,12 +1,12 @@
 //! Assembles tools into a definition file, and makes sure that it passes `check`.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::Path};
 
 use serde_json::Value;
 
 use super::schema::{Graph, Translator};
 use super::{ImportError, Imported, Table, table, writer};
-use crate::Definitions;
+use crate::{Definitions, Diagnostics, limits::MAX_FILE_BYTES, load, lower};
 
 const COMMENT: &str = "\
 # Imported tools are `unreviewed`. Replace that with the capabilities that each one needs.
@@ -28,6 +28,8 @@ pub(super) struct DraftTool {
     pub keys: Table,
     /// As [`Graph::load`] gave it, like `returns`.
     pub arguments: Value,
+    /// By argument, its keys that are not schemas.
+    pub argument_keys: Vec<(String, Table)>,
     pub returns: Option<Value>,
 }
 
@@ -39,25 +41,66 @@ enum Form {
     Raw,
 }
 
+/// The tools to write, each in a form that passes the check.
+type Passing<'a> = Result<Vec<(&'a DraftTool, Form)>, ImportError>;
+
 impl Draft {
-    pub fn finish(mut self) -> Result<Imported, ImportError> {
+    /// Writes every tool, as raw JSON Schema if need be.
+    pub fn finish(self) -> Result<Imported, ImportError> {
+        self.finish_with(check, |draft, _| {
+            draft.tools.iter().map(|tool| Ok((tool, draft.passing_form(tool)?))).collect()
+        })
+    }
+
+    /// Leaves out, with a warning, each tool that does not fit the format's keys.
+    pub fn finish_what_passes(self) -> Result<Imported, ImportError> {
+        self.finish_with(check_unrendered, |draft, warnings| {
+            let passing = draft.passing_among(&draft.tools, warnings)?;
+            if passing.is_empty() {
+                Err(ImportError::new(warnings.join("\n")))
+            } else {
+                Ok(passing)
+            }
+        })
+    }
+
+    fn finish_with(
+        mut self,
+        check: fn(&str) -> Result<(), String>,
+        rescue: impl for<'a> FnOnce(&'a Self, &mut Vec<String>) -> Passing<'a>,
+    ) -> Result<Imported, ImportError> {
         let roots = self
             .tools
             .iter_mut()
             .flat_map(|tool| std::iter::once(&mut tool.arguments).chain(tool.returns.as_mut()));
         self.graph.unify(roots);
 
+        let mut warnings = std::mem::take(&mut self.warnings);
         let mut imported = self.write(self.tools.iter().map(|tool| (tool, Form::Native)))?;
         if check(&imported.text).is_err() {
             check(&self.write([])?.text).map_err(|report| fails_check("the file", &report))?;
-            let forms = self.tools.iter().map(|tool| Ok((tool, self.passing_form(tool)?)));
-            imported = self.write(forms.collect::<Result<Vec<_>, _>>()?)?;
+            imported = self.write(rescue(&self, &mut warnings)?)?;
             check(&imported.text).map_err(|report| fails_check("the file", &report))?;
         }
-        self.warnings.append(&mut imported.warnings);
+        warnings.append(&mut imported.warnings);
         let mut seen = HashSet::new();
-        self.warnings.retain(|warning| seen.insert(warning.clone()));
-        Ok(Imported { text: imported.text, warnings: self.warnings })
+        warnings.retain(|warning| seen.insert(warning.clone()));
+        Ok(Imported { text: imported.text, warnings })
+    }
+
+    /// Halves the list, since checking each tool alone would write the shared types once for each.
+    fn passing_among<'a>(&self, tools: &'a [DraftTool], warnings: &mut Vec<String>) -> Passing<'a> {
+        let native = || tools.iter().map(|tool| (tool, Form::Native));
+        let Err(report) = check_unrendered(&self.write(native())?.text) else {
+            return Ok(native().collect());
+        };
+        if tools.len() <= 1 {
+            let place = |tool: &DraftTool| format!("tool `{}`: left out, since it", tool.name);
+            warnings.extend(tools.iter().map(|tool| fails_check(&place(tool), &report).message));
+            return Ok(Vec::new());
+        }
+        let (first, second) = tools.split_at(tools.len() / 2);
+        Ok([self.passing_among(first, warnings)?, self.passing_among(second, warnings)?].concat())
     }
 
     /// The most readable form in which `tool` passes the check.
@@ -88,7 +131,13 @@ impl Draft {
         let mut document = table([("version", 1.into())]);
         document.extend(self.head.clone());
         document.extend(table([("tools", written.into()), ("types", types.into())]));
-        Ok(Imported { text: format!("{COMMENT}{}", writer::document(&document)), warnings })
+        let text = format!("{COMMENT}{}", writer::document(&document));
+        if text.len() > MAX_FILE_BYTES {
+            let limit = MAX_FILE_BYTES >> 20;
+            let message = format!("the file would be over {limit} MiB; import fewer tools");
+            return Err(ImportError::new(message));
+        }
+        Ok(Imported { text, warnings })
     }
 }
 
@@ -106,6 +155,13 @@ fn definition(
     } else {
         keys.extend(translator.arguments(&tool.arguments, &place)?);
     }
+    for (name, own_keys) in &tool.argument_keys {
+        if let Some(Value::Object(argument)) =
+            keys.get_mut("args").and_then(|all| all.get_mut(name))
+        {
+            argument.extend(own_keys.clone());
+        }
+    }
     if let Some(schema) = &tool.returns {
         let place = format!("{place}: returns");
         let returns = if form == Form::Native {
@@ -122,6 +178,16 @@ fn definition(
 
 fn check(text: &str) -> Result<(), String> {
     Definitions::parse("imported.toml", text).map(drop).map_err(|report| report.to_string())
+}
+
+/// Skips the prompts, which repeat a shared type for each tool that reaches it.
+fn check_unrendered(text: &str) -> Result<(), String> {
+    let mut diagnostics = Diagnostics::default();
+    let path = Path::new("imported.toml");
+    if let Some(files) = load::load(path, Some(text), &mut diagnostics, &mut Vec::new()) {
+        lower::lower(&files, &mut diagnostics);
+    }
+    if diagnostics.error_count() == 0 { Ok(()) } else { Err(diagnostics.to_string()) }
 }
 
 fn fails_check(what: &str, report: &str) -> ImportError {

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use super::file::{Draft, DraftTool};
 use super::names::{Names, cleaned, is_tool_name};
-use super::{ImportError, Imported, Table, table, text};
-use crate::limits::MAX_IMPORT_BYTES;
+use super::{ImportError, Imported, Table, check_size, table, text};
 
 const HINTS: [(&str, &str); 4] = [
     ("readOnlyHint", "read_only"),
@@ -92,10 +91,7 @@ impl McpOptions {
 ///
 /// If the text is no such list, or a schema is malformed or refers to another document.
 pub fn mcp(json_text: &str, options: &McpOptions) -> Result<Imported, ImportError> {
-    if json_text.len() > MAX_IMPORT_BYTES {
-        let limit = MAX_IMPORT_BYTES >> 20;
-        return Err(ImportError::new(format!("the input is over {limit} MiB; import it in parts")));
-    }
+    check_size(json_text)?;
     let input: Value = serde_json::from_str(json_text.trim_start_matches('\u{feff}'))
         .map_err(|error| ImportError::new(format!("the input cannot be read as JSON: {error}")))?;
 
@@ -219,6 +215,6 @@ fn add_tool(draft: &mut Draft, tool: Listed<'_>, options: &McpOptions) -> Result
     let returns = given("outputSchema")
         .map(|schema| load("outputSchema", schema, format!("{name}_output")))
         .transpose()?;
-    draft.tools.push(DraftTool { name, keys, arguments, returns });
+    draft.tools.push(DraftTool { name, keys, arguments, argument_keys: Vec::new(), returns });
     Ok(())
 }

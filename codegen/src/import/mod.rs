@@ -1,18 +1,22 @@
 //! Writes definition files from other descriptions of tools.
 //!
-//! A front end (`mcp`) turns its input into a list of tools whose JSON Schemas are loaded into one
-//! graph. From there on nothing knows the input's format: `schema` translates, `file` assembles
-//! and checks, and `writer` lays out the TOML.
+//! A front end (`mcp`, `openapi`) turns its input into a list of tools whose JSON Schemas are loaded
+//! into one graph. From there on nothing knows the input's format: `schema` translates, `file`
+//! assembles and checks, and `writer` lays out the TOML.
 
 mod file;
 mod mcp;
 mod names;
+mod openapi;
 mod schema;
 mod writer;
 
 use std::fmt;
 
 pub use mcp::{McpOptions, mcp};
+pub use openapi::{OpenApiOptions, openapi};
+
+use crate::limits::MAX_IMPORT_BYTES;
 
 /// A JSON object, and equally a table of the definition file. Keys keep their order.
 type Table = serde_json::Map<String, serde_json::Value>;
@@ -50,6 +54,14 @@ impl fmt::Display for ImportError {
 }
 
 impl std::error::Error for ImportError {}
+
+fn check_size(input: &str) -> Result<(), ImportError> {
+    if input.len() > MAX_IMPORT_BYTES {
+        let limit = MAX_IMPORT_BYTES >> 20;
+        return Err(ImportError::new(format!("the input is over {limit} MiB; import it in parts")));
+    }
+    Ok(())
+}
 
 /// The trimmed text under `key`, unless it is blank.
 fn text<'a>(table: &'a Table, key: &str) -> Option<&'a str> {

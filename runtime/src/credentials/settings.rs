@@ -1,5 +1,7 @@
 //! Fills a provider's texts with variables and one call's credentials.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
+
 use super::Credentials;
 use crate::{
     ToolError,
@@ -46,6 +48,11 @@ impl Credentials {
                 variable(name).inspect(|value| self.state().hidden_in_errors.add(value))
             }
             Setting::Token => Ok(self.state().token.clone().unwrap_or_default()),
+            Setting::EncodedToken => {
+                let encoded = STANDARD.encode(self.value(Setting::Token)?);
+                self.state().hide(&encoded);
+                Ok(encoded)
+            }
             Setting::Field(name) => {
                 let value = self.resource().and_then(|resource| resource.fields.get(name));
                 value.cloned().ok_or_else(|| absent("field", name))

@@ -203,11 +203,13 @@ fn body(template: &Value, values: &Map<String, Value>) -> Option<Value> {
 }
 
 fn serialized(media_type: &str, body: &Value) -> String {
+    let essence = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let is_json = essence.rsplit(['/', '+']).next() == Some("json");
     match body {
-        Value::Object(_) if media_type.starts_with(FORM) => {
+        Value::Object(_) if essence == FORM => {
             form_encoded(parameters("", body, None).iter().map(|(name, value)| (&**name, &**value)))
         }
-        Value::String(text) if !media_type.contains("json") => text.clone(),
+        Value::String(text) if !is_json => text.clone(),
         _ => body.to_string(),
     }
 }

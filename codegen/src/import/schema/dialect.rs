@@ -65,27 +65,39 @@ pub fn upgrade<'a>(
     note: &mut impl FnMut(String),
 ) -> Result<Vec<Keyword<'a>>, String> {
     let mut upgraded = Vec::new();
-    for (source_name, value) in schema {
-        for (name, value) in respell(schema, source_name, value) {
-            let Some(shape) = keywords::shape(name) else {
-                if ANNOTATIONS.contains(&name) {
-                    upgraded.push(Keyword { name, source_name, value });
-                } else if name == "nullable" && value == true {
-                    note("`nullable` has no effect in JSON Schema, and is left out".into());
-                }
-                continue;
-            };
-            if dialect.is_reference_alone(schema) {
-                if name != "type" {
-                    note(format!("`{source_name}` has no effect beside `$ref` in this draft"));
-                }
-            } else if !dialect.has(source_name) {
-                note(format!("`{source_name}` has no effect in the draft that `$schema` names"));
-            } else {
-                let value = checked(name, shape, value)
-                    .map_err(|expected| format!("`{source_name}` must be {expected}"))?;
+    for entry in schema {
+        upgraded.extend(upgrade_one(schema, entry, dialect, note)?);
+    }
+    Ok(upgraded)
+}
+
+/// [`upgrade`] for one of the entries of `schema`.
+pub fn upgrade_one<'a>(
+    schema: &Table,
+    (source_name, value): (&'a String, &Value),
+    dialect: Dialect,
+    note: &mut impl FnMut(String),
+) -> Result<Vec<Keyword<'a>>, String> {
+    let mut upgraded = Vec::new();
+    for (name, value) in respell(schema, source_name, value) {
+        let Some(shape) = keywords::shape(name) else {
+            if ANNOTATIONS.contains(&name) {
                 upgraded.push(Keyword { name, source_name, value });
+            } else if name == "nullable" && value == true {
+                note("`nullable` has no effect in JSON Schema, and is left out".into());
             }
+            continue;
+        };
+        if dialect.is_reference_alone(schema) {
+            if name != "type" {
+                note(format!("`{source_name}` has no effect beside `$ref` in this draft"));
+            }
+        } else if !dialect.has(source_name) {
+            note(format!("`{source_name}` has no effect in the draft that `$schema` names"));
+        } else {
+            let value = checked(name, shape, value)
+                .map_err(|expected| format!("`{source_name}` must be {expected}"))?;
+            upgraded.push(Keyword { name, source_name, value });
         }
     }
     Ok(upgraded)

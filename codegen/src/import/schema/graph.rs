@@ -6,6 +6,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::flatten::Flattener;
 use super::keywords::{self, IN_PLACE, replace_references, target_of};
 use super::resolve::{Document, Loader, fault};
 use crate::import::names::{Names, cleaned};
@@ -54,6 +55,40 @@ impl Graph {
             self.settle(index, 0)?;
         }
         Ok(root)
+    }
+
+    /// Numbers a target, for a front end that loads schemas itself. It must then [`Self::define`]
+    /// it, and [`Self::seal`] it once all that it refers to is defined.
+    pub fn reserve(&mut self, pointer: &str) -> usize {
+        let name = cleaned(&name_of(pointer).unwrap_or_default(), "type");
+        self.targets.push(Target {
+            name,
+            schema: true.into(),
+            pointer: pointer.into(),
+            facts: None,
+        });
+        self.targets.len() - 1
+    }
+
+    pub fn define(&mut self, index: usize, schema: Value) {
+        if let Some(target) = self.targets.get_mut(index) {
+            target.schema = schema;
+        }
+    }
+
+    /// On an error, the target is left admitting any value.
+    pub fn seal(&mut self, index: usize) -> Result<(), ImportError> {
+        self.settle(index, 0).map(drop).or_else(|error| {
+            self.define(index, true.into());
+            self.settle(index, 0).and(Err(error))
+        })
+    }
+
+    /// The keywords that a loaded schema applies to values other than null, joined where they can be.
+    pub fn flattened(&self, schema: &Value) -> Table {
+        let inlined = &mut Vec::new();
+        Flattener { graph: self, inlined, may_inline: true, ignore_null: true }
+            .flatten(schema, true)
     }
 
     pub(super) fn target(&self, index: usize) -> Option<&Target> {
@@ -195,7 +230,8 @@ fn in_place_references(schema: &Value, steps: usize, found: &mut Vec<(usize, usi
 /// A name for the schema at `pointer`: `tag` for `/$defs/tag`, `tags_item` for `/properties/tags/items`.
 fn name_of(pointer: &str) -> Option<String> {
     let (outer, last) = pointer.rsplit_once('/')?;
-    let is_named = ["/$defs", "/definitions", "/properties"].iter().any(|map| outer.ends_with(map));
+    let maps = ["/$defs", "/definitions", "/properties", "/components/schemas"];
+    let is_named = maps.iter().any(|map| outer.ends_with(map));
     let suffix = match last {
         _ if is_named => None,
         "items" => Some("_item"),

@@ -5,13 +5,14 @@
 //! [`Translator`] takes only such loaded schemas.
 
 mod annotate;
-mod dialect;
+pub(super) mod dialect;
 mod flatten;
 mod graph;
-mod keywords;
+pub(super) mod keywords;
 mod resolve;
 mod structure;
 mod translate;
 
 pub(super) use graph::Graph;
+pub(super) use resolve::child;
 pub(super) use translate::Translator;

@@ -290,7 +290,7 @@ fn split_fragment(reference: &str) -> (&str, &str) {
     reference.split_once('#').unwrap_or((reference, ""))
 }
 
-fn child(pointer: &str, name: &str) -> Pointer {
+pub fn child(pointer: &str, name: &str) -> Pointer {
     format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"))
 }
 

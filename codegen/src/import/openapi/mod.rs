@@ -1,0 +1,159 @@
+//! Reads an OpenAPI 3.0 or 3.1 document, and writes an `http` tool for each operation.
+
+mod body;
+mod document;
+mod media;
+mod operations;
+mod parameters;
+mod providers;
+mod request;
+mod schemas;
+mod security;
+mod servers;
+
+use serde_json::{Value, json};
+
+use self::document::Document;
+use self::operations::Operation;
+use self::providers::Providers;
+use self::request::Request;
+use self::schemas::Schemas;
+use super::file::{Draft, DraftTool};
+use super::{ImportError, Imported, check_size, table, text};
+
+/// Says which operations to import, and where their requests go.
+#[derive(Clone, Debug, Default)]
+pub struct OpenApiOptions {
+    provider: Option<String>,
+    base_url: Option<String>,
+    operations: Vec<String>,
+    tags: Vec<String>,
+}
+
+impl OpenApiOptions {
+    /// Options that take every operation, for a provider called `api`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the provider. Its environment variables are named after it.
+    #[must_use]
+    pub fn provider(mut self, name: impl Into<String>) -> Self {
+        self.provider = Some(name.into());
+        self
+    }
+
+    /// Replaces every server that the document names.
+    #[must_use]
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.base_url = Some(url.into());
+        self
+    }
+
+    /// Takes only these operations, by `operationId` or tool name, and those of [`Self::tags`].
+    #[must_use]
+    pub fn operations(mut self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.operations.extend(ids.into_iter().map(Into::into));
+        self
+    }
+
+    /// Takes only the operations with one of these tags, and those of [`Self::operations`].
+    #[must_use]
+    pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.tags.extend(tags.into_iter().map(Into::into));
+        self
+    }
+}
+
+/// Writes a definition file for an OpenAPI 3.0 or 3.1 document, in JSON or YAML. What it cannot
+/// take is in the warnings, with the reason.
+///
+/// ```
+/// use tooldef_codegen::import::{OpenApiOptions, openapi};
+///
+/// let document = "{openapi: 3.1.0, paths: {/ping: {get: {operationId: ping, summary: Ping}}}}";
+/// let imported = openapi(document, &OpenApiOptions::new().base_url("https://net.example.com"))?;
+/// assert!(imported.text.contains("[tools.ping]"));
+/// # Ok::<(), tooldef_codegen::import::ImportError>(())
+/// ```
+///
+/// # Errors
+///
+/// If the text is no such document, a chosen operation or tag is not in it, or no operation can be
+/// imported.
+pub fn openapi(input: &str, options: &OpenApiOptions) -> Result<Imported, ImportError> {
+    check_size(input)?;
+    let mut warnings = Vec::new();
+    let document = Document::read(input, &mut warnings)?;
+    let operations = operations::chosen(&document, options, &mut warnings)?;
+    let mut providers = Providers::new(&document, options, &operations);
+    let mut schemas = Schemas::new(&document);
+
+    let mut tools = Vec::new();
+    for operation in &operations {
+        let mut notes = Vec::from_iter(operation.renamed.clone());
+        match tool(&document, operation, &mut providers, &mut schemas, &mut notes) {
+            Ok(tool) => tools.push(tool),
+            Err(reason) => notes = vec![format!("left out, since {reason}")],
+        }
+        warnings.extend(notes.iter().map(|note| format!("{operation}: {note}")));
+    }
+    if tools.is_empty() {
+        let reasons: String = warnings.iter().map(|warning| format!("\n  {warning}")).collect();
+        return Err(ImportError::new(format!("it has no operation that can be a tool{reasons}")));
+    }
+    let head = table([("providers", providers.finish(&mut warnings).into())]);
+    let graph = schemas.finish(&mut warnings);
+    Draft { head, tools, graph, warnings }.finish_what_passes()
+}
+
+/// The error is why the operation cannot be a tool.
+fn tool<'a>(
+    document: &'a Document,
+    operation: &Operation<'a>,
+    providers: &mut Providers<'a>,
+    schemas: &mut Schemas<'a>,
+    notes: &mut Vec<String>,
+) -> Result<DraftTool, String> {
+    let mut request = Request::new(operation)?;
+    let access = providers.access(operation)?;
+    parameters::add(document, operation, &access, schemas, &mut request, notes)?;
+    body::add(document, operation, schemas, &mut request, notes)?;
+    request.accept = media::accept(document, operation);
+    if operation.node.get("callbacks").is_some_and(|callbacks| callbacks.entries().count() > 0) {
+        notes.push("its callbacks are left out, since a tool receives no requests".into());
+    }
+
+    let mut keys = table([("description", description(operation, notes).into())]);
+    keys.extend(providers.tool_keys(operation, access, notes));
+    keys.insert("capabilities".into(), json!(["access_network", "unreviewed"]));
+    match operation.method.as_str() {
+        "get" => drop(keys.insert("read_only".into(), true.into())),
+        "delete" => drop(keys.insert("destructive".into(), true.into())),
+        _ => {}
+    }
+    Ok(request.into_tool(operation.name.clone(), keys))
+}
+
+fn description(operation: &Operation<'_>, notes: &mut Vec<String>) -> String {
+    let said = |fields: &Value| -> Vec<String> {
+        let texts = ["summary", "description"].map(|key| text(fields.as_object()?, key));
+        texts.into_iter().flatten().map(str::to_owned).collect()
+    };
+    let mut lines = said(operation.node.value);
+    if let [summary, description] = lines.as_slice()
+        && description.lines().next().map(|line| line.trim_end_matches('.'))
+            == Some(summary.trim_end_matches('.'))
+    {
+        lines.remove(0);
+    }
+    if lines.is_empty() {
+        notes.push("it has no summary or description; write one".into());
+        lines.push(operation.request_line());
+        lines.extend(said(operation.item.value));
+    }
+    if operation.node.is_set("deprecated") {
+        lines.push("Deprecated.".into());
+    }
+    lines.join("\n")
+}

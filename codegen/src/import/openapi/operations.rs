@@ -1,0 +1,154 @@
+//! Lists the document's operations, names them, and takes the chosen ones.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use indexmap::IndexSet;
+use tooldef_runtime::internal::nearest;
+
+use super::OpenApiOptions;
+use super::document::{Document, Node, spelling};
+use crate::import::ImportError;
+use crate::import::names::{Names, cleaned, is_tool_name};
+
+const METHODS: [&str; 8] = ["get", "put", "post", "delete", "patch", "head", "options", "trace"];
+/// The keys of a path item that are not operations.
+const SHARED_KEYS: [&str; 5] = ["$ref", "summary", "description", "servers", "parameters"];
+const MAX_LISTED_NAMES: usize = 32;
+
+pub struct Operation<'a> {
+    /// The tool's name.
+    pub name: String,
+    /// Why that is not the `operationId`.
+    pub renamed: Option<String>,
+    id: Option<String>,
+    pub method: String,
+    pub path: &'a str,
+    pub node: Node<'a>,
+    /// The path item that holds it.
+    pub item: Node<'a>,
+}
+
+impl Operation<'_> {
+    pub fn request_line(&self) -> String {
+        format!("{} {}", self.method.to_uppercase(), self.path)
+    }
+
+    fn tags(&self) -> impl Iterator<Item = String> {
+        self.node.value["tags"].as_array().into_iter().flatten().filter_map(spelling)
+    }
+}
+
+impl fmt::Display for Operation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "operation `{}` ({})", self.name, self.request_line())
+    }
+}
+
+pub fn chosen<'a>(
+    document: &'a Document,
+    options: &OpenApiOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Operation<'a>>, ImportError> {
+    let mut operations = listed(document, warnings);
+    // Before the choice, so that a tool's name does not depend on it.
+    name(&mut operations);
+    if options.operations.is_empty() && options.tags.is_empty() {
+        let webhooks = ["webhooks", "x-webhooks"].map(|key| document.root().get(key));
+        for (name, _) in webhooks.iter().flatten().flat_map(Node::entries) {
+            warnings.push(format!("webhook `{name}`: left out, since a tool receives no requests"));
+        }
+        return Ok(operations);
+    }
+    let ids_of = |operation: &Operation<'_>| {
+        operation.id.clone().into_iter().chain([operation.name.clone()])
+    };
+    let ids = known("operation", &options.operations, operations.iter().flat_map(ids_of))?;
+    let tags = known("tag", &options.tags, operations.iter().flat_map(Operation::tags))?;
+    operations.retain(|operation| {
+        ids_of(operation).any(|id| ids.contains(&id))
+            || operation.tags().any(|tag| tags.contains(&tag))
+    });
+    Ok(operations)
+}
+
+fn listed<'a>(document: &'a Document, warnings: &mut Vec<String>) -> Vec<Operation<'a>> {
+    let mut operations = Vec::new();
+    let paths = document.root().get("paths");
+    for (path, written) in
+        paths.iter().flat_map(Node::entries).filter(|(key, _)| !key.starts_with("x-"))
+    {
+        let mut items = Vec::new();
+        match document.resolve(written.clone()) {
+            Ok(item) => items.push(item),
+            Err(reason) => warnings.push(format!("path `{path}`: left out, since {reason}")),
+        }
+        // Operations may stand beside a `$ref`.
+        items.extend(written.value.get("$ref").map(|_| written.clone()));
+        for item in items {
+            for (key, node) in item.entries() {
+                let method = key.to_lowercase();
+                if METHODS.contains(&method.as_str()) {
+                    let id = node.value.get("operationId").and_then(spelling);
+                    let (name, id) = (String::new(), id.filter(|id| !id.trim().is_empty()));
+                    let item = item.clone();
+                    operations.push(Operation {
+                        name,
+                        renamed: None,
+                        id,
+                        method,
+                        path,
+                        node,
+                        item,
+                    });
+                } else if !SHARED_KEYS.contains(&key) && !key.starts_with("x-") {
+                    warnings
+                        .push(format!("path `{path}`: `{key}` is left out, since it is no method"));
+                }
+            }
+        }
+    }
+    operations
+}
+
+fn name(operations: &mut [Operation<'_>]) {
+    // Valid ids are taken first, so that a made-up name never displaces one.
+    let mut names = Names::default();
+    for operation in operations.iter_mut() {
+        if let Some(id) = operation.id.as_ref().filter(|id| is_tool_name(id) && names.reserve(id)) {
+            operation.name = id.clone();
+        }
+    }
+    for operation in operations.iter_mut().filter(|operation| operation.name.is_empty()) {
+        let from_path = cleaned(&format!("{} {}", operation.method, operation.path), "");
+        let wanted = cleaned(operation.id.as_deref().unwrap_or_default(), &from_path);
+        operation.name = names.fresh(&wanted);
+        operation.renamed = operation.id.as_ref().map(|id| match is_tool_name(id) {
+            true => format!("renamed, since another operation has the id `{id}`"),
+            false => format!("renamed, since `{id}` is not a valid tool name"),
+        });
+    }
+}
+
+/// `wanted`, if each is among those `present`.
+fn known(
+    what: &str,
+    wanted: &[String],
+    present: impl Iterator<Item = String>,
+) -> Result<HashSet<String>, ImportError> {
+    let present: IndexSet<String> = present.collect();
+    let Some(unknown) = wanted.iter().find(|name| !present.contains(*name)) else {
+        return Ok(wanted.iter().cloned().collect());
+    };
+    let names = || present.iter().map(String::as_str);
+    let help = match nearest(unknown, names()) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None if present.is_empty() => "it has none".into(),
+        None => {
+            let more = (present.len() > MAX_LISTED_NAMES).then_some("...");
+            let listed: Vec<_> = names().take(MAX_LISTED_NAMES).chain(more).collect();
+            format!("it has {}", listed.join(", "))
+        }
+    };
+    Err(ImportError::new(format!("the document has no {what} `{unknown}`; {help}")))
+}

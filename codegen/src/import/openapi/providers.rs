@@ -1,0 +1,223 @@
+//! Writes the provider, and one more for each way of authorizing that it cannot serve.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use heck::ToShoutySnakeCase;
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Value, json};
+
+use super::document::{Document, Node};
+use super::operations::Operation;
+use super::security::{self, Access, Scheme};
+use super::{OpenApiOptions, servers};
+use crate::import::names::{Names, cleaned};
+use crate::import::{Table, table};
+
+pub struct Providers<'a> {
+    document: &'a Document,
+    name: String,
+    given_url: Option<&'a str>,
+    /// The document's first server, which may be relative or empty.
+    server: String,
+    /// How many operations need a credential, and can take each [`Access::key`].
+    demand: HashMap<Vec<&'a str>, usize>,
+    /// The key in most demand, whose provider has the plain name.
+    main: Vec<&'a str>,
+    used: IndexMap<Vec<&'a str>, Provider<'a>>,
+    names: Names,
+    /// The `integration_type` for each other server.
+    other_servers: HashMap<String, String>,
+    server_names: Names,
+    warnings: Vec<String>,
+}
+
+struct Provider<'a> {
+    name: String,
+    access: Access<'a>,
+    servers: IndexSet<String>,
+}
+
+impl<'a> Providers<'a> {
+    pub fn new(
+        document: &'a Document,
+        options: &'a OpenApiOptions,
+        operations: &[Operation<'a>],
+    ) -> Self {
+        let mut demand = IndexMap::<_, usize>::new();
+        for ways in
+            operations.iter().filter_map(|operation| security::ways(document, operation).ok())
+        {
+            if ways.iter().all(|way| !way.schemes.is_empty()) {
+                ways.iter().for_each(|way| *demand.entry(way.key()).or_default() += 1);
+            }
+        }
+        let main =
+            demand.iter().min_by_key(|(_, count)| Reverse(**count)).map(|(key, _)| key.clone());
+        let name = cleaned(options.provider.as_deref().unwrap_or_default(), "api");
+        let mut names = Names::default();
+        names.reserve(&name);
+        Self {
+            document,
+            name,
+            given_url: options.base_url.as_deref(),
+            server: servers::first(&document.root()).unwrap_or_default(),
+            demand: demand.into_iter().collect(),
+            main: main.unwrap_or_default(),
+            used: IndexMap::new(),
+            names,
+            other_servers: HashMap::new(),
+            server_names: Names::default(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Of the ways to authorize `operation`, the one that needs the fewest further providers.
+    pub fn access(&mut self, operation: &Operation<'a>) -> Result<Access<'a>, String> {
+        let ways = security::ways(self.document, operation)?;
+        let best = ways.iter().min_by_key(|way| {
+            let key = way.key();
+            (key != self.main, !key.is_empty(), Reverse(self.demand.get(&key)))
+        });
+        let best = best.cloned().unwrap_or_default();
+        for (name, _) in
+            ways.iter().filter(|_| best.schemes.is_empty()).flat_map(|way| &way.schemes)
+        {
+            self.warnings
+                .push(format!("security scheme `{name}`: it is not sent where it is optional"));
+        }
+        Ok(best)
+    }
+
+    /// The keys that tie an operation's tool to its provider.
+    pub fn tool_keys(
+        &mut self,
+        operation: &Operation<'a>,
+        access: Access<'a>,
+        notes: &mut Vec<String>,
+    ) -> Table {
+        let scopes: IndexSet<String> = access.scopes.iter().cloned().collect();
+        let provider = self.used.entry(access.key()).or_insert_with_key(|key| {
+            let suffix = cleaned(&key.join("_"), "public");
+            let name = match *key == self.main {
+                true => self.name.clone(),
+                false => self.names.fresh(&format!("{}_{suffix}", self.name)),
+            };
+            Provider { name, access, servers: IndexSet::new() }
+        });
+        let mut keys = table([("provider", provider.name.clone().into())]);
+
+        let own = servers::first(&operation.node).or_else(|| servers::first(&operation.item));
+        match own.filter(|url| *url != self.server) {
+            Some(url) if self.given_url.is_some() => {
+                notes.push(format!("it goes to the given base URL, not to its own server {url}"));
+            }
+            Some(url) => {
+                let address = url.split_once("://").map_or(url.as_str(), |(_, rest)| rest);
+                let fresh = || self.server_names.fresh(&cleaned(address, "root"));
+                let name = self.other_servers.entry(url.clone()).or_insert_with(fresh);
+                keys.insert("integration_type".into(), name.clone().into());
+                provider.servers.insert(url);
+            }
+            None => {}
+        }
+        if !scopes.is_empty() {
+            keys.insert("required_scopes".into(), scopes.into_iter().collect());
+        }
+        keys
+    }
+
+    pub fn finish(mut self, warnings: &mut Vec<String>) -> Table {
+        warnings.append(&mut self.warnings);
+        let base_url = match self.given_url {
+            Some(url) => url.to_owned(),
+            None => address(&self.server, &self.name, warnings),
+        };
+        let mut providers = Table::new();
+        for (key, provider) in &self.used {
+            let mut keys = table([("base_url", base_url.clone().into())]);
+            for url in &provider.servers {
+                let name = &self.other_servers[url];
+                let url = address(url, &format!("{}_{name}", self.name), warnings);
+                set(&mut keys, "base_urls", name, url);
+            }
+            let mut notes = Vec::new();
+            if *key != self.main && !key.is_empty() {
+                notes.push(format!("it serves the operations that need `{}`", key.join("` and `")));
+            }
+            provider.credentials(&base_url, &mut keys, &mut notes);
+            warnings
+                .extend(notes.iter().map(|note| format!("provider `{}`: {note}", provider.name)));
+            providers.insert(provider.name.clone(), keys.into());
+        }
+        providers
+    }
+}
+
+impl Provider<'_> {
+    fn credentials(&self, base_url: &str, keys: &mut Table, notes: &mut Vec<String>) {
+        for (index, (scheme_name, scheme)) in self.access.schemes.iter().enumerate() {
+            let mut value = "{token}".to_owned();
+            if index == 0 {
+                keys.insert("token".into(), variable(&self.name, "TOKEN").into());
+            } else {
+                value = variable(&format!("{}_{scheme_name}", self.name), "KEY");
+                notes
+                    .push(format!("`{scheme_name}` is a second key, so all callers share {value}"));
+            }
+            match scheme {
+                Scheme::Key { location: "query", name } => set(keys, "query", name, value),
+                Scheme::Key { location: "cookie", name } => {
+                    set(keys, "headers", "Cookie", format!("{name}={value}"));
+                }
+                Scheme::Key { name, .. } => set(keys, "headers", name, value),
+                Scheme::Basic => {
+                    set(keys, "headers", "Authorization", "Basic {token|base64}".into())
+                }
+                Scheme::Bearer => {}
+                Scheme::OAuth(flow) => {
+                    match flow.as_ref().and_then(|flow| self.oauth(flow, base_url)) {
+                        Some(oauth) => drop(keys.insert("oauth".into(), oauth)),
+                        None => notes.push(format!(
+                            "`{scheme_name}` gives no addresses for the authorization code flow, \
+                         so it takes a token that you get elsewhere"
+                        )),
+                    }
+                }
+            }
+        }
+    }
+
+    fn oauth(&self, flow: &Node<'_>, base_url: &str) -> Option<Value> {
+        Some(json!({
+            "authorize_url": servers::absolute(flow.text("authorizationUrl")?, base_url)?,
+            "token_url": servers::absolute(flow.text("tokenUrl")?, base_url)?,
+            "client_id": variable(&self.name, "CLIENT_ID"),
+            "client_secret": variable(&self.name, "CLIENT_SECRET"),
+        }))
+    }
+}
+
+/// A server's address if it is complete, or else a variable to hold it.
+fn address(url: &str, owner: &str, warnings: &mut Vec<String>) -> String {
+    if servers::is_complete(url) && !url.contains(['?', '#', '@']) {
+        return url.to_owned();
+    }
+    let variable = variable(owner, "BASE_URL");
+    let fault = match url {
+        "" => "the document gives no server's address".to_owned(),
+        _ => format!("the server `{url}` is no complete base URL"),
+    };
+    warnings.push(format!("{fault}, so it is read from {variable}; set that, or give a base URL"));
+    variable
+}
+
+fn variable(owner: &str, what: &str) -> String {
+    let name = format!("{}_{what}", cleaned(owner, "api").to_shouty_snake_case());
+    let prefix = if name.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "API_" };
+    format!("${{{prefix}{name}}}")
+}
+
+fn set(keys: &mut Table, table: &str, name: &str, value: String) {
+    keys.entry(table).or_insert(Value::Null)[name] = value.into();
+}

@@ -1,0 +1,183 @@
+//! Gathers an operation's arguments, gives them distinct names, and writes the `http` keys.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::operations::Operation;
+use crate::import::file::DraftTool;
+use crate::import::names::{Names, cleaned};
+use crate::import::{Table, table};
+
+/// The arguments that tooldef itself may add to a tool.
+const GENERATED: [&str; 4] = ["explanation", "cursor", "connection_id", "integration_resource_id"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Path(Placeholder),
+    Query,
+    Header,
+    BodyProperty,
+    WholeBody,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Placeholder {
+    pub keeps_slashes: bool,
+}
+
+pub struct Argument {
+    /// Its name in the request.
+    pub name: String,
+    pub place: Place,
+    pub schema: Value,
+    pub is_required: bool,
+    pub separator: Option<&'static str>,
+}
+
+pub struct Request<'a> {
+    method: String,
+    /// Each piece of plain text, and the placeholder after it.
+    path: Vec<(&'a str, Option<&'a str>)>,
+    /// The parameters that are written in the path's key, after a `?`.
+    query: Table,
+    pub arguments: Vec<Argument>,
+    pub content_type: Option<&'a str>,
+    pub accept: Option<String>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(operation: &Operation<'a>) -> Result<Self, String> {
+        let method = operation.method.clone();
+        if matches!(method.as_str(), "head" | "options" | "trace") {
+            return Err(format!("an HTTP tool cannot send `{method}`"));
+        }
+        if !operation.node.value.is_object() || operation.node.get("$ref").is_some() {
+            return Err("it is not written out as an object".into());
+        }
+        // Documents add `#...` or `?...` to tell operations on one path apart.
+        let address = operation.path.split('#').next().unwrap_or_default();
+        let (path, query) = address.split_once('?').unwrap_or((address, ""));
+        let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+        let mut parameters = Table::new();
+        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+            if decoded(pair).contains(['{', '}']) {
+                return Err("its path has a placeholder after the `?`".into());
+            }
+            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+            parameters.insert(decoded(name).into(), decoded(value).into());
+        }
+        let path = pieces(path).ok_or("the braces in its path do not pair up")?;
+        let (arguments, content_type, accept) = Default::default();
+        Ok(Self { method, path, query: parameters, arguments, content_type, accept })
+    }
+
+    pub fn placeholders(&self) -> impl Iterator<Item = &'a str> {
+        self.path.iter().filter_map(|(_, name)| *name)
+    }
+
+    pub fn fixes_query(&self, name: &str) -> bool {
+        self.query.contains_key(name)
+    }
+
+    pub fn into_tool(self, name: String, mut keys: Table) -> DraftTool {
+        let names = self.argument_names();
+        keys.insert("http".into(), self.http(&names).into());
+        let has_template = self.arguments.iter().any(|argument| argument.place == Place::WholeBody);
+        let default_place = match self.method.as_str() {
+            "post" | "put" | "patch" if !has_template => Place::BodyProperty,
+            _ => Place::Query,
+        };
+
+        let (mut properties, mut required, mut argument_keys) = (Table::new(), vec![], vec![]);
+        for (argument, name) in self.arguments.into_iter().zip(names) {
+            let mut keys = Table::new();
+            if !matches!(argument.place, Place::Path(_) | Place::WholeBody) {
+                if argument.place != default_place {
+                    keys.insert("in".into(), argument.place.word().into());
+                }
+                if argument.name != name {
+                    keys.insert("remote_name".into(), argument.name.into());
+                }
+            }
+            keys.extend(argument.separator.map(|text| ("separator".into(), text.into())));
+            required.extend(argument.is_required.then(|| name.clone()));
+            properties.insert(name.clone(), argument.schema);
+            argument_keys.push((name, keys));
+        }
+        let arguments = json!({ "properties": properties, "required": required, "additionalProperties": false });
+        DraftTool { name, keys, arguments, argument_keys, returns: None }
+    }
+
+    /// The first to want a name keeps it. Later ones get their place in front, as in `body_id`.
+    fn argument_names(&self) -> Vec<String> {
+        let wanted = self.arguments.iter().map(|argument| match argument.place {
+            Place::Path(_) => cleaned(&argument.name, "path"),
+            _ => argument.name.clone(),
+        });
+        let mut names = Names::default();
+        for name in GENERATED.into_iter().chain([""]) {
+            names.reserve(name);
+        }
+        let wanted: Vec<_> = wanted.map(|name| (names.reserve(&name), name)).collect();
+        let name = |((is_free, name), argument): ((bool, String), &Argument)| match argument.place {
+            _ if is_free => name,
+            Place::WholeBody => names.fresh("request_body"),
+            place => names.fresh(&format!("{}_{name}", place.word())),
+        };
+        wanted.into_iter().zip(&self.arguments).map(name).collect()
+    }
+
+    fn http(&self, names: &[String]) -> Table {
+        let (mut placeholders, mut body) = (HashMap::new(), None);
+        for (argument, name) in self.arguments.iter().zip(names) {
+            match argument.place {
+                Place::Path(Placeholder { keeps_slashes }) => {
+                    let sign = if keeps_slashes { "+" } else { "" };
+                    placeholders.insert(argument.name.as_str(), format!("{{{sign}{name}}}"));
+                }
+                Place::WholeBody => body = Some(format!("{{{name}}}")),
+                _ => {}
+            }
+        }
+        let filled = |name: Option<&str>| placeholders.get(name?).map(String::as_str);
+        let pieces = self.path.iter().flat_map(|(text, name)| [*text, filled(*name).unwrap_or("")]);
+        let mut path: String = pieces.collect();
+        if !path.starts_with('/') {
+            path.insert(0, '/');
+        }
+        let mut http = table([("method", self.method.clone().into()), ("path", path.into())]);
+        if !self.query.is_empty() {
+            http.insert("query".into(), self.query.clone().into());
+        }
+        http.extend(
+            self.accept.as_ref().map(|types| ("headers".into(), json!({ "Accept": types }))),
+        );
+        http.extend(self.content_type.map(|name| ("content_type".into(), name.into())));
+        http.extend(body.map(|body| ("body".into(), body.into())));
+        http
+    }
+}
+
+impl Place {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Path(_) => "path",
+            Self::Query => "query",
+            Self::Header => "header",
+            Self::BodyProperty | Self::WholeBody => "body",
+        }
+    }
+}
+
+/// Splits a path or a server's address at its `{placeholders}`.
+pub fn pieces(template: &str) -> Option<Vec<(&str, Option<&str>)>> {
+    let pieces = template.split_inclusive('}').map(|piece| match piece.strip_suffix('}') {
+        Some(piece) => {
+            let (text, name) = piece.split_once('{')?;
+            (!name.contains('{')).then_some((text, Some(name)))
+        }
+        None => (!piece.contains('{')).then_some((piece, None)),
+    });
+    pieces.collect()
+}

@@ -1,0 +1,387 @@
+//! `tooldef import openapi`: what the imported tools admit, and the requests that they send.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tooldef_codegen::import::{Imported, OpenApiOptions, openapi};
+use tooldef_codegen::{Definitions, Outputs};
+
+use crate::support::mock_provider::{MockProvider, Seen, json_answer};
+use crate::support::{Folder, catalog, scratch_crate::ScratchCrate, shared, tools::Tools};
+
+const SHOP: &str = include_str!("../fixtures/openapi/shop.yaml");
+const SECURED: &str = include_str!("../fixtures/openapi/secured.yaml");
+const UNSUPPORTED: &str = include_str!("../fixtures/openapi/unsupported.yaml");
+
+fn import(document: &str, options: OpenApiOptions) -> (toml::Table, Imported) {
+    let imported = openapi(document, &options).unwrap_or_else(|error| panic!("{error}"));
+    let definitions = Definitions::parse("imported.toml", &imported.text).unwrap();
+    assert!(definitions.warnings().is_empty(), "{}", definitions.warnings());
+    (imported.text.parse().unwrap(), imported)
+}
+
+fn names(table: &toml::Value) -> Vec<&str> {
+    table.as_table().unwrap().keys().map(String::as_str).collect()
+}
+
+#[track_caller]
+fn assert_warns(imported: &Imported, expected: &[(&str, &str)]) {
+    for (place, reason) in expected {
+        let is_it = |warning: &String| warning.contains(place) && warning.contains(reason);
+        assert!(imported.warnings.iter().any(is_it), "{place}: {:#?}", imported.warnings);
+    }
+}
+
+/// A document's tools, pointed at a mock.
+struct Mocked {
+    mock: MockProvider,
+    tools: Tools,
+}
+
+impl Mocked {
+    fn new(document: &str) -> Self {
+        let mock = MockProvider::start(|_| json_answer(200, json!({})));
+        let (_, imported) = import(document, OpenApiOptions::new().base_url(mock.url() + "/v1"));
+        Self { mock, tools: Tools::new(catalog(&imported.text)) }
+    }
+
+    #[track_caller]
+    fn sent(&self, tool: &str, arguments: Value) -> Seen {
+        let result = self.tools.call(tool, arguments);
+        assert!(result.is_ok(), "{result:?}");
+        self.mock.take().pop().unwrap()
+    }
+
+    #[track_caller]
+    fn refuses(&self, tool: &str, arguments: Value) {
+        assert!(self.tools.call(tool, arguments).is_err());
+        assert!(self.mock.take().is_empty());
+    }
+}
+
+#[test]
+fn parameters_go_to_their_places() {
+    let shop = Mocked::new(SHOP);
+    let arguments = json!({
+        "shop_id": "a/b", "tags": ["x", "y"], "ids": [1, 2], "sizes": ["s", "m"],
+        "range": { "from": 3 }, "query_cursor": "c", "X-Trace": ["t", "u"],
+    });
+    let seen = shop.sent("listItems", arguments);
+    assert_eq!((&*seen.method, &*seen.path), ("GET", "/v1/shops/a%2Fb/items"));
+    let query: Vec<_> = seen.query.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    assert_eq!(query, ["tags=x", "tags=y", "ids=1,2", "sizes=s|m", "from=3", "cursor=c"]);
+    assert_eq!(seen.header("x-trace"), Some("t,u"));
+    assert_eq!(seen.header("accept"), Some("application/vnd.shop+json"));
+    assert_eq!(seen.header("authorization"), None);
+    // The operation's `limit` replaces the path's.
+    shop.sent("listItems", json!({ "shop_id": "a", "limit": 50 }));
+    shop.refuses("listItems", json!({ "shop_id": "a", "limit": 51 }));
+    shop.refuses("listItems", json!({ "shop_id": "a", "other": 1 }));
+}
+
+#[test]
+fn one_name_in_several_places_stays_apart() {
+    let arguments =
+        json!({ "id": 1, "query_id": 2, "header_id": 3, "body_id": 4, "body_explanation": "e" });
+    let seen = Mocked::new(SHOP).sent("moveItem", arguments);
+    assert_eq!((&*seen.path, seen.parameter("id")), ("/v1/items/1", Some("2")));
+    assert_eq!(seen.header("id"), Some("3"));
+    assert_eq!(seen.header("content-type"), Some("application/merge-patch+json"));
+    assert_eq!(seen.json(), json!({ "id": 4, "explanation": "e" }));
+}
+
+#[test]
+fn a_body_is_its_properties_or_one_argument() {
+    let shop = Mocked::new(SHOP);
+    let item = json!({ "name": "n", "parts": [{ "name": "p" }] });
+    let mut arguments = item.clone();
+    arguments["shop_id"] = "a".into();
+    assert_eq!(shop.sent("addItem", arguments).json(), item);
+    assert_eq!(shop.sent("moveItem", json!({ "id": 1 })).json(), json!({}));
+    assert_eq!(shop.sent("delete_items_id", json!({ "id": 1, "why": "old" })).json()["why"], "old");
+
+    assert_eq!(shop.sent("addMany", json!({ "body": [item] })).json(), json!([item]));
+    assert_eq!(shop.sent("restock", json!({})).body, b"");
+    assert_eq!(shop.sent("restock", json!({ "body": { "count": 2 } })).json()["count"], 2);
+    shop.refuses("restock", json!({ "body": {} }));
+
+    let form = shop.sent("subscribe", json!({ "email": "a&b@example.com", "lists": ["x", "y"] }));
+    assert_eq!(form.body, b"email=a%26b%40example.com&lists=x&lists=y");
+    let note = shop.sent("putNote", json!({ "body": "q", "request_body": "{\"a\": 1}\n" }));
+    assert_eq!((&*note.body, note.parameter("body")), (&b"{\"a\": 1}\n"[..], Some("q")));
+    assert_eq!(note.header("content-type"), Some("application/x-ndjson"));
+    assert_eq!(note.parameter("kind"), Some("raw"));
+}
+
+#[test]
+fn schemas_mean_what_they_do_in_a_request() {
+    let shop = Mocked::new(SHOP);
+    let with = |name: &str, value: Value| json!({ "shop_id": "a", "name": "n", name: value });
+    for name in ["price", "color", "maker"] {
+        assert_eq!(
+            shop.sent("addItem", with(name, Value::Null)).json().get(name),
+            Some(&Value::Null)
+        );
+    }
+    shop.sent("addItem", with("price", json!(0.5)));
+    // Both members admit it, and the discriminator chooses.
+    shop.sent("addItem", with("shape", json!({ "kind": "Box" })));
+    shop.refuses("addItem", with("price", json!(0)));
+    shop.refuses("addItem", with("id", json!(7)));
+    shop.refuses("addItem", with("maker", json!({})));
+    shop.refuses("addItem", with("parts", json!([{ "name": "p", "parts": [{ "name": null }] }])));
+}
+
+#[test]
+fn each_scheme_carries_the_token() {
+    let api = Mocked::new(SECURED);
+    assert_eq!(api.sent("open", json!({})).header("authorization"), None);
+    api.refuses("read", json!({}));
+    for provider in ["api", "api_bearer", "api_basic", "api_header", "api_query", "api_cookie"] {
+        api.tools.connect(provider, "ada:pass-word");
+    }
+    for (tool, header, value) in [
+        ("read", "authorization", "Bearer ada:pass-word"),
+        ("either", "authorization", "Bearer ada:pass-word"),
+        ("bearer", "authorization", "Bearer ada:pass-word"),
+        ("basic", "authorization", "Basic YWRhOnBhc3Mtd29yZA=="),
+        ("header", "x-key", "ada:pass-word"),
+        ("cookie", "cookie", "session=ada:pass-word"),
+    ] {
+        assert_eq!(api.sent(tool, json!({})).header(header), Some(value), "{tool}");
+    }
+    let seen = api.sent("query", json!({}));
+    assert_eq!(
+        (seen.parameter("key"), seen.header("authorization")),
+        (Some("ada:pass-word"), None)
+    );
+}
+
+#[test]
+fn a_basic_credential_is_hidden_in_its_encoded_form_too() {
+    let mock = MockProvider::start(|seen| json_answer(200, json!(seen.header("authorization"))));
+    let options = OpenApiOptions::new().base_url(mock.url()).operations(["basic"]);
+    let tools = Tools::new(catalog(&import(SECURED, options).1.text));
+    tools.connect("api", "ada:pass-word");
+    assert_eq!(tools.call("basic", json!({})).unwrap(), "Basic [hidden]");
+}
+
+#[test]
+fn oauth_and_servers_are_written() {
+    let (file, _) = import(SECURED, OpenApiOptions::new().provider("my-api").tags(["main"]));
+    let expected = toml::toml! {
+        [my-api]
+        base_url = "https://eu.example.com:8443/v2"
+        base_urls.files_example_com = "https://files.example.com"
+        token = "${MY_API_TOKEN}"
+        oauth.authorize_url = "https://id.example.com/authorize"
+        oauth.token_url = "https://eu.example.com:8443/token"
+        oauth.client_id = "${MY_API_CLIENT_ID}"
+        oauth.client_secret = "${MY_API_CLIENT_SECRET}"
+    };
+    assert_eq!(file["providers"], expected.into());
+    assert_eq!(file["tools"]["read"]["required_scopes"], vec!["read"].into());
+    assert_eq!(file["tools"]["either"]["integration_type"], "files_example_com".into());
+}
+
+#[test]
+fn an_incomplete_server_becomes_a_variable() {
+    for url in ["/v1", "https://{host}/v1", "https://example.com/${HOME}"] {
+        let document = json!({
+            "openapi": "3.1.0", "servers": [{ "url": url }], "paths": { "/a": { "get": {} } },
+        });
+        let (file, imported) = import(&document.to_string(), OpenApiOptions::new());
+        assert_eq!(file["providers"]["api"]["base_url"], "${API_BASE_URL}".into());
+        assert_warns(&imported, &[(url, "API_BASE_URL")]);
+    }
+}
+
+#[test]
+fn what_cannot_be_taken_is_listed_and_costs_nothing_else() {
+    let (file, imported) = import(UNSUPPORTED, OpenApiOptions::new());
+    assert_eq!(names(&file["tools"]), ["partly", "partly_2", "odd_schemas"]);
+    assert_eq!(names(&file["tools"]["partly"]["args"]), ["kept"]);
+    assert_warns(
+        &imported,
+        &[
+            ("`peek`", "cannot send `head`"),
+            ("`upload`", "required body is multipart"),
+            ("`blob`", "required body is binary"),
+            ("`needsCookie`", "is a cookie"),
+            ("`elsewhere`", "another document"),
+            ("`digest`", "is `digest`"),
+            ("`brace`", "do not pair up"),
+            ("`tooIndirect`", "would not pass `check`"),
+            ("path `/shared`", "another document"),
+            ("`partly`", "`filter` is left out, since it has the style `deepObject`"),
+            ("`partly`", "`session` is left out"),
+            ("`partly`", "optional body is left out"),
+            ("`partly`", "callbacks"),
+            ("`partly_2`", "another operation has the id"),
+            ("`odd_schemas`", "not a valid tool name"),
+            ("webhook `shipped`", "receives no requests"),
+            ("/properties/remote", "another document"),
+            ("/properties/code", "no valid regular expression"),
+            ("/properties/file", "`type` must be"),
+            ("/schemas/Loop", "circle"),
+        ],
+    );
+    let api = Mocked::new(UNSUPPORTED);
+    api.sent("odd_schemas", json!({ "remote": 1, "code": "ab", "file": [], "loop": 5 }));
+    api.refuses("odd_schemas", json!({ "code": "abcd" }));
+    api.refuses("odd_schemas", json!({ "loop": "text" }));
+}
+
+#[test]
+fn no_damage_to_a_document_causes_a_panic_or_a_file_that_fails_check() {
+    let body = json!({ "required": true, "content": { "application/json": { "schema": { "$ref": "#/s" } } } });
+    let document = json!({
+        "openapi": "3.0.3",
+        "servers": [{ "url": "https://{h}", "variables": { "h": { "default": "example.com" } } }],
+        "paths": { "/a/{id}": { "get": {}, "post": {
+            "operationId": "a", "tags": ["t"], "security": [{ "k": ["s"] }], "requestBody": body,
+            "parameters": [{ "name": "id", "in": "path", "schema": { "items": {} } }],
+            "responses": { "200": { "content": { "text/csv": {} } } },
+        } } },
+        "components": { "securitySchemes": { "k": { "type": "apiKey", "in": "query", "name": "k" } } },
+        "s": { "nullable": true, "required": ["p"], "allOf": [{ "properties": { "p": { "$ref": "#/s" } } }] },
+    });
+    let mut places = vec![(String::new(), &document)];
+    while let Some((pointer, value)) = places.pop() {
+        for (key, part) in value.as_object().into_iter().flatten() {
+            places.push((format!("{pointer}/{}", key.replace('/', "~1")), part));
+        }
+        for (index, part) in value.as_array().into_iter().flatten().enumerate() {
+            places.push((format!("{pointer}/{index}"), part));
+        }
+        if matches!(&*pointer, "" | "/openapi" | "/paths" | "/paths/~1a~1{id}") {
+            continue;
+        }
+        let circle = json!({ "$ref": format!("#{pointer}") });
+        for damage in [json!(null), json!(7), json!("{é"), json!([[]]), json!({}), circle] {
+            let mut damaged = document.clone();
+            *damaged.pointer_mut(&pointer).unwrap() = damage;
+            let (file, imported) = import(&damaged.to_string(), OpenApiOptions::new());
+            assert!(
+                names(&file["tools"]).len() == 2 || imported.warnings.concat().contains("left out")
+            );
+        }
+    }
+}
+
+#[test]
+fn a_type_that_all_operations_reach_is_written_once() {
+    let count = 1500;
+    let reference =
+        |index: usize| json!({ "$ref": format!("#/components/schemas/T{}", index % count) });
+    let mut document = json!({ "openapi": "3.1.0" });
+    for index in 0..count {
+        let content = json!({ "application/json": { "schema": reference(index) } });
+        document["paths"][format!("/p{index}")] =
+            json!({ "post": { "requestBody": { "content": content } } });
+        document["components"]["schemas"][format!("T{index}")] =
+            json!({ "type": "object", "properties": { "next": reference(index + 1) } });
+    }
+    let imported = openapi(&document.to_string(), &OpenApiOptions::new()).unwrap();
+    let file: toml::Table = imported.text.parse().unwrap();
+    assert_eq!((names(&file["tools"]).len(), names(&file["types"]).len()), (count, count));
+}
+
+#[test]
+fn the_command_takes_a_choice_of_operations() {
+    let folder = Folder::empty();
+    folder.write("shop.yaml", SHOP);
+    let arguments =
+        ["import", "openapi", "shop.yaml", "--operations", "putNote,restock", "--tags", "read"];
+    folder.write("shop.toml", folder.run(&arguments).ok());
+    assert_eq!(folder.run(&["check", "-d", "shop.toml"]).ok(), "ok: 3 tools in shop.toml\n");
+
+    let windows = format!("\u{feff}{}", SHOP.replace("\r\n", "\n").replace('\n', "\r\n"));
+    let piped = folder.pipe(&["import", "openapi", "-", "--provider", "shop"], windows);
+    assert_eq!(piped.stderr, "");
+    assert_eq!(piped.ok(), folder.run(&["import", "openapi", "shop.yaml"]).ok());
+}
+
+#[test]
+fn bad_input_prints_no_file() {
+    for (input, options, cause) in [
+        (SHOP, &["--operations", "addItme"][..], "did you mean `addItem`?"),
+        (SHOP, &["--tags", "reed"], "did you mean `read`?"),
+        (SHOP, &["--base-url", "example.com"], "https://"),
+        (UNSUPPORTED, &["--operations", "upload"], "multipart"),
+        ("swagger: '2.0'", &[], "Swagger 2.0"),
+        ("openapi: 4.0.0", &[], "OpenAPI 4.0.0"),
+        ("openapi: 3.1.0", &[], "no operation"),
+        ("[1]", &[], "no OpenAPI document"),
+        ("", &[], "no OpenAPI document"),
+        ("{\"openapi\": ", &[], "as JSON"),
+        ("a: [\nb", &[], "as YAML"),
+    ] {
+        let run = Folder::empty().pipe(&[&["import", "openapi", "-"], options].concat(), input);
+        assert_eq!((run.code, run.stdout.as_str()), (1, ""), "{cause}");
+        assert!(run.stderr.contains(cause), "{}", run.stderr);
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared/corpus"]
+fn real_documents_import_and_compile() {
+    let scratch = ScratchCrate::new("imported_openapi");
+    let (mut modules, mut tools) = (String::new(), 0);
+    for (index, entry) in fs::read_dir(shared("corpus/openapi")).unwrap().enumerate() {
+        let path = entry.unwrap().path();
+        let (file, imported) = import(&fs::read_to_string(&path).unwrap(), OpenApiOptions::new());
+        println!("{}: {:#?}", path.display(), imported.warnings);
+        tools += names(&file["tools"]).len();
+        let folder = scratch.root().join(format!("src/api{index}"));
+        Outputs::new(&catalog(&imported.text)).unwrap().write(folder).unwrap();
+        modules += &format!("pub mod api{index} {{ include!(\"api{index}/tools.rs\"); }}\n");
+    }
+    assert_eq!(tools, 39);
+    scratch.write("src/lib.rs", &modules);
+    scratch.cargo(&["clippy", "--", "-D", "warnings"]);
+}
+
+#[test]
+#[ignore = "needs Ollama and ../shared/corpus"]
+fn the_imported_ollama_file_calls_ollama() {
+    let host = std::env::var("OLLAMA_HOST").expect("OLLAMA_HOST must name the test server");
+    let (document, url) = (shared("corpus/openapi/ollama.yaml"), format!("http://{host}"));
+    let folder = Folder::empty();
+    let file =
+        folder.run(&["import", "openapi", document.to_str().unwrap(), "--base-url", &url]).ok();
+    assert!(file.contains(&format!("base_url = \"{url}\"\n")) && !file.contains("base_urls"));
+    folder.write("definitions/tools.toml", file);
+    let call = |tool: &str, arguments: Value| {
+        let run = folder.run(&[
+            "call",
+            "--allow",
+            "access_network,unreviewed",
+            tool,
+            &arguments.to_string(),
+        ]);
+        assert_eq!(run.code, 0, "{run:?}");
+        run.json()["content"].take()
+    };
+
+    let listed = call("list", json!({}));
+    assert!(
+        listed["models"].as_array().unwrap().iter().any(|model| model["name"] == "smol:latest")
+    );
+    let mut chat = json!({
+        "model": "smol",
+        "messages": [{ "role": "user", "content": "Tell a story." }],
+        "options": { "temperature": 0, "num_predict": 16 },
+    });
+    let streamed = call("chat", chat.clone());
+    let pieces = streamed
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|line| line["message"]["content"].as_str().unwrap());
+    assert!(!pieces.collect::<String>().is_empty());
+    chat["stream"] = false.into();
+    let whole = call("chat", chat);
+    assert_eq!((&whole["message"]["role"], &whole["done"]), (&json!("assistant"), &json!(true)));
+    assert!((1..=16).contains(&whole["eval_count"].as_u64().unwrap()), "{whole}");
+}
