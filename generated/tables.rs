@@ -6,7 +6,7 @@ use ::tooldef_runtime::{internal::*, *};
 pub static CATALOG: Catalog = Catalog {
     tables: Tables {
         tools: Borrowed(&TOOLS),
-        tools_by_name: Borrowed(&[4, 0, 1, 5, 7, 6, 3, 2]),
+        tools_by_name: Borrowed(&[6, 0, 0, 3, 0, 0, 8, 0, 0, 7, 0, 4, 0, 0, 1, 2, 5]),
         capabilities: Borrowed(&CAPABILITIES),
         types: Borrowed(&TYPES),
         schemas: Borrowed(&SCHEMAS),

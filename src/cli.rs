@@ -3,7 +3,7 @@
 use std::{io, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tooldef_codegen::Diagnostics;
 use tooldef_runtime::{Catalog, HandlerSet};
 
@@ -12,6 +12,10 @@ use crate::{commands::*, project::Project};
 /// Describe a language model's tools once; get the registry, validators, permissions and prompt.
 #[derive(Parser)]
 #[command(name = "tooldef", version)]
+#[command(after_help = r#"Examples:
+  tooldef init                      Start a definition file
+  tooldef prompt                    Print its system prompt
+  tooldef chat "What time is it?"   Let a model on Ollama use its tools"#)]
 struct Cli {
     /// The definition file [default: the nearest definitions/tools.toml or .yaml upward, else the built-in one]
     #[arg(short, long, global = true, value_name = "FILE")]
@@ -41,11 +45,13 @@ enum Command {
     #[command(subcommand)]
     Keys(keys::Keys),
     Chat(chat::Chat),
+    Eval(eval::Eval),
     Connect(connect::Connect),
     Connections(connections::Connections),
     Saved(saved::Saved),
     #[command(subcommand)]
     Secrets(secrets::Secrets),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -70,6 +76,8 @@ impl Command {
             Self::Connections(command) => command.run(project),
             Self::Saved(command) => command.run(project),
             Self::Secrets(command) => command.run(),
+            Self::Eval(command) => command.run(project),
+            Self::Completions(command) => command.run(Cli::command()),
             Self::Diff(command) => command.run(),
             Self::Serve(command) => command.run(project),
         }

@@ -14,6 +14,7 @@ mod diagnostic;
 mod diff;
 mod format;
 pub mod import;
+#[doc(hidden)]
 pub mod limits;
 mod load;
 mod lower;

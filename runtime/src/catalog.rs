@@ -26,10 +26,10 @@ impl Catalog {
     }
 
     /// The tool with exactly this name.
+    #[inline]
     pub fn tool(&self, name: &str) -> Option<Tool<'_>> {
         let Tables { tools, tools_by_name, .. } = &self.tables;
-        let found = tools_by_name.binary_search_by(|index| (*tools[*index].name).cmp(name)).ok()?;
-        Some(self.tool_at(tools_by_name[found]))
+        crate::name_index::find(tools_by_name, tools, name).map(|index| self.tool_at(index))
     }
 
     /// The name of every tool.
@@ -78,6 +78,7 @@ impl Catalog {
     }
 
     /// The tools that the policy allows or asks about.
+    #[inline]
     pub fn granted<'a>(&'a self, policy: &'a Policy) -> Toolset<'a> {
         Toolset::under(self, policy)
     }

@@ -25,12 +25,14 @@ mod handler;
 mod http;
 mod json;
 mod json_schema;
+#[doc(hidden)]
 pub mod limits;
 #[cfg(feature = "mcp-client")]
 #[doc(hidden)]
 pub mod mcp_client;
 #[cfg(feature = "mcp-server")]
 pub mod mcp_server;
+mod name_index;
 mod notation;
 #[cfg(feature = "ollama")]
 pub mod ollama;
@@ -90,6 +92,7 @@ pub mod internal {
     pub use crate::export::mcp_tool;
     pub use crate::formats::Format;
     pub use crate::json::parse as parse_json;
+    pub use crate::name_index::name_index;
     pub use crate::notation::Notation;
     pub use crate::pattern::Pattern;
     pub use crate::providers::*;

@@ -78,8 +78,13 @@ impl Policy {
         decisions.max().unwrap_or(Decision::Allow)
     }
 
+    #[inline]
+    pub(crate) fn is_unlimited(&self) -> bool {
+        self.allows_all && self.ask.is_empty()
+    }
+
     pub(crate) fn decide_capability(&self, name: &str) -> Decision {
-        if self.ask.contains(name) {
+        if !self.ask.is_empty() && self.ask.contains(name) {
             Decision::Ask
         } else if self.allows_all || self.allow.contains(name) {
             Decision::Allow

@@ -23,7 +23,7 @@ ids!(SchemaId, TypeId, CapabilityId, ValueId, PatternId, RawId);
 #[derive(Clone, Debug, Default)]
 pub struct Tables {
     pub tools: List<ToolRow>,
-    /// Indexes into `tools`, sorted by name.
+    /// As `name_index` lays it out.
     pub tools_by_name: List<usize>,
     pub capabilities: List<crate::Capability>,
     pub types: List<TypeRow>,

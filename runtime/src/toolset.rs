@@ -27,10 +27,12 @@ pub struct Toolset<'a> {
 pub struct UnknownName(String);
 
 impl<'a> Toolset<'a> {
+    #[inline]
     pub(crate) fn new(catalog: &'a Catalog) -> Self {
         Self { catalog, policy: None, only: None, within: None, may_ask: true, has_internal: false }
     }
 
+    #[inline]
     pub(crate) fn under(catalog: &'a Catalog, policy: &'a Policy) -> Self {
         Self { policy: Some(policy), ..Self::new(catalog) }
     }
@@ -73,10 +75,17 @@ impl<'a> Toolset<'a> {
         self.has_internal || !tool.is_internal()
     }
 
+    #[inline]
     fn holds(&self, tool: Tool<'_>) -> bool {
         self.knows(tool)
             && self.only.as_ref().is_none_or(|only| only.binary_search(&tool.index).is_ok())
-            && tool.capabilities().all(|capability| self.grants(capability.name()))
+            && (self.grants_all()
+                || tool.capabilities().all(|capability| self.grants(capability.name())))
+    }
+
+    #[inline]
+    fn grants_all(&self) -> bool {
+        self.within.is_none() && self.policy.is_none_or(Policy::is_unlimited)
     }
 
     fn grants(&self, capability: &str) -> bool {
@@ -87,22 +96,23 @@ impl<'a> Toolset<'a> {
     }
 
     /// Finds the tool of a call, and gates it.
+    #[inline]
     pub(crate) fn admit(&self, name: &str) -> Result<Tool<'a>, Violation> {
-        let tool = self
-            .catalog
-            .tool(name)
-            .filter(|tool| self.knows(*tool))
-            .ok_or_else(|| self.unknown_tool(name))?;
-        if self.holds(tool) {
-            return Ok(tool);
-        }
+        self.tool(name).ok_or_else(|| self.refusal_of(name))
+    }
+
+    #[cold]
+    fn refusal_of(&self, name: &str) -> Violation {
+        let Some(tool) = self.catalog.tool(name).filter(|tool| self.knows(*tool)) else {
+            return self.unknown_tool(name);
+        };
         let is_denied = |name: &&str| !self.grants(name);
         let lacking: Vec<&str> = tool.capabilities().map(|c| c.name()).filter(is_denied).collect();
         let reason = match lacking.as_slice() {
             [] => "it is not among the tools on offer".to_owned(),
             lacking => format!("it needs {}, which is not granted", lacking.join(" and ")),
         };
-        Err(Violation::new("", Code::Denied, format!("`{name}` may not be called: {reason}.")))
+        Violation::new("", Code::Denied, format!("`{name}` may not be called: {reason}."))
     }
 
     /// Suggests only tools of this set, so that a slip reveals no other.

@@ -8,44 +8,30 @@ use std::{num::NonZeroUsize, process::ExitCode};
 use anyhow::Result;
 use tokio::signal::ctrl_c;
 use tooldef_runtime::{
-    agent::{Agent, Conversation, DEFAULT_MAX_TURNS, Mode},
+    agent::{Agent, Conversation, DEFAULT_MAX_TURNS},
     executor::{Caller, Executor},
     ollama::Client,
 };
 
 use self::{input::Input, screen::Screen};
-use super::{WrongUsage, exit_code, running::Running};
+use super::{WrongUsage, exit_code, model::Model, running::Running};
 use crate::project::Project;
 
 /// Talk to a model on Ollama (OLLAMA_HOST) that can call the tools
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tooldef chat \"What time is it?\"\n  tooldef chat --model qwen3"
+)]
 pub(crate) struct Chat {
     /// One message to answer [default: a session, with a message on each line of stdin]
     message: Option<String>,
-
-    /// The model [default: an installed one]
-    #[arg(long, env = "TOOLDEF_MODEL")]
-    model: Option<String>,
-
-    /// How the model learns of the tools: auto, native or prompt
-    #[arg(long, default_value = "auto")]
-    mode: Mode,
 
     /// The most replies of the model's for one message [default: 20]
     #[arg(long, value_name = "N")]
     max_turns: Option<NonZeroUsize>,
 
-    /// The context's size in tokens [default: as needed, up to the model's limit]
-    #[arg(long, value_name = "N")]
-    context: Option<NonZeroUsize>,
-
-    /// The sampling temperature [default: the model's]
-    #[arg(long, value_name = "T", value_parser = temperature)]
-    temperature: Option<f64>,
-
-    /// The most tokens in one reply [default: the model's]
-    #[arg(long, value_name = "N")]
-    max_tokens: Option<NonZeroUsize>,
+    #[command(flatten)]
+    model: Model,
 
     #[command(flatten)]
     running: Running,
@@ -78,21 +64,8 @@ impl Chat {
 
     async fn agent(&self, executor: Executor, input: &Input) -> Result<Agent> {
         let mut builder = Agent::builder(Client::from_env()?, executor)
-            .mode(self.mode)
             .max_turns(self.max_turns.map_or(DEFAULT_MAX_TURNS, NonZeroUsize::get));
-        let model = self.model.as_deref().map(str::trim).filter(|model| !model.is_empty());
-        if let Some(model) = model {
-            builder = builder.model(model);
-        }
-        if let Some(tokens) = self.context {
-            builder = builder.context(tokens.get());
-        }
-        if let Some(temperature) = self.temperature {
-            builder = builder.option("temperature", temperature);
-        }
-        if let Some(tokens) = self.max_tokens {
-            builder = builder.option("num_predict", tokens.get());
-        }
+        builder = self.model.configure(builder);
         if input.is_terminal() {
             let input = input.clone();
             builder = builder.caller(Caller::local().approver(move |call| {
@@ -101,7 +74,7 @@ impl Chat {
             }));
         }
         let agent = builder.build().await?;
-        if model.is_none() {
+        if self.model.name().is_none() {
             screen::note(format_args!("using `{}`; choose another with --model", agent.model()));
         }
         Ok(agent)
@@ -128,9 +101,4 @@ async fn answer(
         None => screen::note("cancelled"),
     }
     Ok(false)
-}
-
-fn temperature(text: &str) -> Result<f64, &'static str> {
-    let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
-    number.ok_or("give a number that is 0 or more")
 }

@@ -18,6 +18,9 @@ use super::WrongUsage;
 
 /// Print a definition file for tools that are described elsewhere
 #[derive(Args)]
+#[command(
+    after_help = "Examples:\n  tooldef import mcp tools.json\n  tooldef import openapi openapi.yaml"
+)]
 pub(crate) struct Import {
     #[command(subcommand)]
     source: Source,

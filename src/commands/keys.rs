@@ -33,7 +33,7 @@ pub(crate) enum Keys {
         #[arg(long)]
         json: bool,
     },
-    /// Revoke a key at once
+    /// Revoke a key
     Revoke {
         /// Its id, or the key itself
         key: String,

@@ -110,6 +110,29 @@ fn a_native_call_is_run_and_fed_back_with_no_control_characters_shown() {
 }
 
 #[test]
+fn a_call_is_taken_back_only_if_the_model_was_unsure_and_then_says_no() {
+    let call = |probability: f64| {
+        let tokens =
+            [("<think>", 0.1_f64), ("</think>", 0.1), ("<tool_call>", probability), (READ, 0.1)];
+        let logprobs =
+            tokens.map(|(token, chance)| json!({ "token": token, "logprob": chance.ln() }));
+        let mut line = Reply::text_line(&format!("<tool_call>{READ}"));
+        line["logprobs"] = json!(logprobs);
+        Reply::lines([line, Reply::done_line()])
+    };
+    let taken_back = chat(&[], [native(), call(0.9), Reply::text("No"), Reply::text("I cannot.")]);
+    taken_back.ended(0, "I cannot.\n", "took back a call");
+    assert!(taken_back.last_message(1).contains("Tool: read(path, limit): Read a file"));
+    assert!(taken_back.asked[2]["tools"].is_null() && !taken_back.run.stderr.contains("-> read"));
+
+    chat(&[], [native(), call(0.9), Reply::text("Yes"), Reply::text("Done.")])
+        .ended(0, "Done.\n", "<- read");
+    chat(&[], [native(), call(0.999), Reply::text("Done.")]).ended(0, "Done.\n", "<- read");
+    chat(&["--check-below", "0"], [native(), call(0.1), Reply::text("Done.")])
+        .ended(0, "Done.\n", "<- read");
+}
+
+#[test]
 fn prompt_mode_shows_the_answer_without_its_json() {
     for (arguments, show) in [(&[][..], plain()), (&["--mode", "prompt"], native())] {
         let chat =

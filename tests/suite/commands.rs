@@ -150,3 +150,23 @@ fn init_starts_a_valid_project_and_overwrites_nothing() {
         Some("https://example.com/a\"b")
     );
 }
+
+#[test]
+fn every_command_has_an_example_and_completes() {
+    let folder = Folder::empty();
+    let help = folder.run(&["--help"]).ok();
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .map_while(|line| line.split_whitespace().next());
+    let commands: Vec<&str> = listed.filter(|name| *name != "help").collect();
+    assert!(commands.len() > 20);
+    let script = folder.run(&["completions", "bash"]).ok();
+    for command in commands {
+        assert!(
+            folder.run(&[command, "--help"]).ok().contains("Example") && script.contains(command),
+            "{command}"
+        );
+    }
+}

@@ -2,7 +2,7 @@
 //!
 //! Each page runs in a folder of its own. A block whose first line is a comment with a path is
 //! written to that path. A `console` block's commands must print what it shows, where a line of
-//! `...` stands for any lines.
+//! `...` stands for any lines. A `console ollama` block needs a real model.
 
 use std::{fs, path::Path, process::Command};
 
@@ -45,6 +45,7 @@ fn run_session(page: &str, session: &str, folder: &Folder) {
         shell
             .args(["-c", &format!("exec 2>&1; {}", lines[0])])
             .env("PATH", &path)
+            .env("TOOLDEF_MODEL", "smol")
             .env("TOOLDEF_DATABASE_URL", folder.database_url())
             .env("XDG_DATA_HOME", folder.path().join("data"))
             .current_dir(folder.path());
@@ -57,19 +58,26 @@ fn run_session(page: &str, session: &str, folder: &Folder) {
     }
 }
 
+/// Returns how many sessions it ran.
+fn run_page(page: &str, text: &str, folder: &Folder, languages: &[&str]) -> usize {
+    let mut sessions = 0;
+    for (language, block) in blocks(text) {
+        if let Some(path) = named_path(block) {
+            folder.write(path, format!("{block}\n"));
+        } else if languages.contains(&language) {
+            run_session(page, block, folder);
+            sessions += 1;
+        }
+    }
+    sessions
+}
+
 #[test]
 fn definitions_pass_and_commands_print_what_is_shown() {
     let (mut definitions, mut sessions) = (0, 0);
     for (page, text) in pages() {
         let folder = Folder::empty();
-        for (language, block) in blocks(&text) {
-            if let Some(path) = named_path(block) {
-                folder.write(path, format!("{block}\n"));
-            } else if language == "console" {
-                run_session(&page, block, &folder);
-                sessions += 1;
-            }
-        }
+        sessions += run_page(&page, &text, &folder, &["console"]);
         for (language, block) in
             blocks(&text).filter(|(language, _)| ["toml", "yaml"].contains(language))
         {
@@ -86,6 +94,19 @@ fn definitions_pass_and_commands_print_what_is_shown() {
         }
     }
     assert!(definitions > 0 && sessions > 0);
+}
+
+#[test]
+#[ignore = "needs Ollama"]
+fn the_tutorial_ends_in_a_working_agent() {
+    crate::ollama_live::client();
+    let folder = Folder::empty();
+    run_page(
+        "tutorial.md",
+        include_str!("../../docs/tutorial.md"),
+        &folder,
+        &["console", "console ollama"],
+    );
 }
 
 #[test]

@@ -323,6 +323,15 @@ fn every_acknowledged_write_survives_kill_9(folder: Folder) {
 fn show_and_the_first_page_use_an_index_among_100_000_records(folder: Folder) {
     let (api, url) = (Api::start(&folder, NOTES), folder.database_url());
     api.create(json!({"title": "Filler title", "body.text": "Some words of an ordinary length"}));
+    // A plan that is made while the table is small is kept as it grows.
+    let explain = if url.starts_with("sqlite") { "EXPLAIN QUERY PLAN" } else { "EXPLAIN" };
+    let [show, _] = tooldef_runtime::store::indexed_statements();
+    let early = sql(
+        &url,
+        &format!("{explain} {}", show.replace("$1", "''").replace("$2", "''").replace("$3", "''")),
+    )
+    .concat();
+    assert!(!early.is_empty() && !early.contains("newest"), "{early}");
     let copies = "WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 99998)
         INSERT INTO tooldef_records (id, workspace, resource, fields, terms, created_by, created_at, updated_by, updated_at)
         SELECT 'copy-' || n, workspace, resource, fields, terms, created_by, created_at, updated_by, updated_at FROM tooldef_records, copies";
@@ -330,7 +339,6 @@ fn show_and_the_first_page_use_an_index_among_100_000_records(folder: Folder) {
     api.create(json!({"title": "The needle"}));
     sql(&url, "ANALYZE");
 
-    let explain = if url.starts_with("sqlite") { "EXPLAIN QUERY PLAN" } else { "EXPLAIN" };
     for statement in tooldef_runtime::store::indexed_statements() {
         let values = ["'local'", "'notes'"].into_iter().chain(if statement.contains("LIMIT") {
             ["25", "0"]

@@ -27,7 +27,7 @@ use tooldef_runtime::{
     Capability, Catalog,
     internal::{
         Kind, Lazy, Pattern, PatternId, Property, RawSchema, Schema, SchemaId, Tables, TypeRow,
-        ValueId, Wiring,
+        ValueId, Wiring, name_index,
     },
 };
 
@@ -110,8 +110,7 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
         tools: tool_wirings,
     };
 
-    let mut tools_by_name: Vec<usize> = (0..tools.len()).collect();
-    tools_by_name.sort_by_key(|index| &tools[*index].name);
+    let tools_by_name = name_index(&tools);
     let tables = Tables {
         tools: tools.into(),
         tools_by_name: tools_by_name.into(),

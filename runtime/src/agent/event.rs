@@ -47,6 +47,8 @@ pub enum Notice {
     EmptyReply,
     /// A native call held a number that Ollama may have rounded, and is asked for again.
     RoundedNumber,
+    /// The model was unsure of a call and said that its tool does not fit, so it answers without tools.
+    CallTakenBack,
     /// The answer ends at the limit on tokens.
     AnswerCutShort,
 }
@@ -67,6 +69,9 @@ impl fmt::Display for Notice {
             Self::EmptyReply => f.write_str("the reply was empty; asking again under the grammar"),
             Self::RoundedNumber => {
                 f.write_str("Ollama may have rounded a number; asking again under the grammar")
+            }
+            Self::CallTakenBack => {
+                f.write_str("the model took back a call whose tool does not fit")
             }
             Self::AnswerCutShort => f.write_str("the answer was cut short by the limit on tokens"),
         }

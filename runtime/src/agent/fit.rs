@@ -67,12 +67,20 @@ impl Agent {
         if let Some(tools) = tools {
             request = request.tools(tools);
         }
-        for (name, value) in &self.options {
-            request = request.option(name, value.clone());
-        }
         let notices = plan.notices(granted, conversation.exchanges.len());
-        let request = request.option("num_ctx", context);
+        let request = self.with_options(request, conversation);
         Ok(Fitted { request, offered: plan.tools, notices, tokens })
+    }
+
+    pub(super) fn with_options(
+        &self,
+        request: ChatRequest,
+        conversation: &Conversation,
+    ) -> ChatRequest {
+        let options = self.options.iter();
+        let request =
+            options.fold(request, |request, (name, value)| request.option(name, value.clone()));
+        request.option("num_ctx", conversation.sizing.context)
     }
 }
 

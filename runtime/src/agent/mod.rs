@@ -12,6 +12,7 @@
 //! ```
 
 mod conversation;
+mod doubt;
 mod event;
 mod fit;
 mod run;
@@ -33,7 +34,10 @@ use crate::{
 };
 
 /// How often the model may be asked for one message, unless the builder says otherwise.
+#[doc(hidden)]
 pub const DEFAULT_MAX_TURNS: usize = 20;
+/// Tuned as docs/performance.md says. Under the grammar even a right call has unlikely tokens, so none is checked there.
+const NATIVE_CHECK_BELOW: f64 = 0.99;
 /// The largest context for a model that does not state its own.
 const ASSUMED_CONTEXT: usize = 32_768;
 
@@ -72,6 +76,8 @@ pub struct Agent {
     model: String,
     mode: Mode,
     max_turns: usize,
+    check_below: f64,
+    measures_confidence: bool,
     /// The context starts at the first size and may grow to the second.
     context: (usize, usize),
     options: Map<String, Value>,
@@ -87,10 +93,12 @@ impl Agent {
             model: String::new(),
             mode: Mode::Auto,
             max_turns: DEFAULT_MAX_TURNS,
+            check_below: 0.0,
+            measures_confidence: false,
             context: (0, 0),
             options: Map::new(),
         };
-        AgentBuilder { agent }
+        AgentBuilder { agent, check_below: None }
     }
 
     /// The model's name.
@@ -108,6 +116,7 @@ impl Agent {
 #[must_use]
 pub struct AgentBuilder {
     agent: Agent,
+    check_below: Option<f64>,
 }
 
 impl AgentBuilder {
@@ -126,6 +135,20 @@ impl AgentBuilder {
     /// The most steps that the model may take for one message, its answer included.
     pub fn max_turns(mut self, turns: usize) -> Self {
         self.agent.max_turns = turns;
+        self
+    }
+
+    /// When the model's [confidence](Step::confidence) in a conversation's first calls is below this,
+    /// it is asked whether the tool fits. If it says no, it answers without tools. 0 never asks.
+    /// The default is 0.99 in native mode, and 0 otherwise.
+    pub fn check_below(mut self, confidence: f64) -> Self {
+        self.check_below = Some(confidence);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn measure_confidence(mut self) -> Self {
+        self.agent.measures_confidence = true;
         self
     }
 
@@ -158,6 +181,8 @@ impl AgentBuilder {
         if agent.mode == Mode::Auto {
             agent.mode = if info.supports_tools() { Mode::Native } else { Mode::Prompt };
         }
+        let usual = if agent.mode == Mode::Native { NATIVE_CHECK_BELOW } else { 0.0 };
+        agent.check_below = self.check_below.unwrap_or(usual);
         let size = |tokens: Option<u64>| usize::try_from(tokens?).ok().filter(|size| *size > 0);
         let limit = size(info.context_length);
         agent.context = match size(agent.options.get("num_ctx").and_then(Value::as_u64)) {

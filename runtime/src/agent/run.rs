@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Agent, Conversation, Error, Event, conversation::Round, step::Constraint};
+use super::{
+    Agent, Conversation, Error, Event, Notice, Step, conversation::Round, step::Constraint,
+};
 use crate::{Code, Refusal, ValidCall, executor::Request, ollama::ToolCall};
 
 const EXPLANATION: &str = "explanation";
@@ -25,7 +27,11 @@ impl Agent {
         let mut constraint = self.usual_constraint();
         for _ in 0..self.max_turns {
             let was_forced = matches!(constraint, Constraint::Calls(_));
-            let step = self.step_under(constraint, conversation, &mut on_event).await?;
+            let mut step = self.step_under(constraint, conversation, &mut on_event).await?;
+            if self.takes_back(conversation, &step).await? {
+                on_event(Event::Notice(&Notice::CallTakenBack));
+                step = self.step_under(Constraint::Answer, conversation, &mut on_event).await?;
+            }
             let Some(first) = step.round.calls.first() else {
                 if step.text.is_empty() {
                     return Err(Error::EmptyReply);
@@ -49,6 +55,27 @@ impl Agent {
             }
         }
         Err(Error::TurnLimit(self.max_turns))
+    }
+
+    /// The calls that [`send`](Self::send) would run first, after its check and its one retry. None is run.
+    #[doc(hidden)]
+    pub async fn decide(&self, conversation: &mut Conversation) -> Result<Step, Error> {
+        let mut step = self.step(conversation, |_| {}).await?;
+        if self.takes_back(conversation, &step).await? {
+            step.calls.clear();
+        }
+        let Some(constraint) = retry_constraint(&step.calls) else { return Ok(step) };
+        let result = |call: &Result<ValidCall, Refusal>| match call {
+            Ok(_) => "Done.".to_owned(),
+            Err(refusal) => format!("Error: {refusal}"),
+        };
+        let results = step.calls.iter().map(result).collect();
+        conversation.current().rounds.push(Round { results, ..step.round.clone() });
+        let retried = self.step_under(constraint, conversation, &mut |_| {}).await?;
+        step.calls.retain(Result::is_ok);
+        step.calls.extend(retried.calls);
+        step.prompt_tokens = step.prompt_tokens.zip(retried.prompt_tokens).map(|(a, b)| a + b);
+        Ok(Step { text: retried.text, ..step })
     }
 
     /// Returns what the model should read.

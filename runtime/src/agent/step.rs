@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Agent, Conversation, Error, Event, Mode, Notice, conversation::Round, stream::Visible,
+    Agent, Conversation, Error, Event, Mode, Notice, conversation::Round, doubt, stream::Visible,
 };
 use crate::{
     Refusal, Toolset, ValidCall,
@@ -26,6 +26,9 @@ pub struct Step {
     pub prompt_tokens: Option<u64>,
     /// The tokens that the model wrote, if the server said.
     pub reply_tokens: Option<u64>,
+    /// How sure the model was that it should call, from 0 to 1, if that was measured: the
+    /// probability of the least likely token that leads up to the first tool's name.
+    pub confidence: Option<f64>,
     pub(super) round: Round,
 }
 
@@ -37,6 +40,8 @@ pub(super) enum Constraint {
     Grammar,
     /// A call to one of these tools, or to any if none is named.
     Calls(Vec<String>),
+    /// No tools at all.
+    Answer,
 }
 
 impl Agent {
@@ -82,11 +87,12 @@ impl Agent {
         conversation: &mut Conversation,
         on_event: &mut impl FnMut(Event<'_>),
     ) -> Result<Step, Error> {
-        let granted = self.executor.tools(&self.caller);
+        let granted =
+            self.executor.tools(&self.caller).filter(|_| !matches!(constraint, Constraint::Answer));
+        let is_native = matches!(constraint, Constraint::Native | Constraint::Answer);
         let mut overflows = 0;
         loop {
-            let fitted =
-                self.fit(conversation, &granted, matches!(constraint, Constraint::Native))?;
+            let fitted = self.fit(conversation, &granted, is_native)?;
             for notice in fitted.notices {
                 if !conversation.told.contains(&notice) {
                     on_event(Event::Notice(&notice));
@@ -94,7 +100,7 @@ impl Agent {
                 }
             }
             let request = match constraint {
-                Constraint::Native => fitted.request,
+                Constraint::Native | Constraint::Answer => fitted.request,
                 Constraint::Grammar => fitted.request.format(fitted.offered.ollama_format().tools),
                 Constraint::Calls(names) => {
                     let named = granted.named(names).ok().filter(|_| !names.is_empty());
@@ -102,6 +108,7 @@ impl Agent {
                     fitted.request.format(tools.ollama_calls_format().tools)
                 }
             };
+            let request = request.logprobs(self.measures_confidence || self.check_below > 0.0);
             let mut visible = Visible::default();
             let on_piece = |piece: Piece<'_>| match piece {
                 Piece::Thinking(thought) => on_event(Event::Thinking(thought)),
@@ -179,7 +186,9 @@ impl Agent {
             round.verbatim = Some(message.content);
         }
         let (prompt_tokens, reply_tokens) = (reply.prompt_tokens, reply.reply_tokens);
-        Ok(Step { calls, text, prompt_tokens, reply_tokens, round })
+        let first = round.calls.first().map(|call| call.function.name.as_str());
+        let confidence = first.and_then(|name| doubt::confidence(&reply.tokens, name));
+        Ok(Step { calls, text, prompt_tokens, reply_tokens, confidence, round })
     }
 }
 

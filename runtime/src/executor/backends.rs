@@ -87,10 +87,12 @@ pub(super) async fn dispatch(arguments: Value, context: &Context) -> Result<Outp
             });
             let remote_name = when.map_or(&remote.name, |(_, name)| name);
             (
-                shared
-                    .servers
-                    .call(&remote.server, remote_name, forwarded(tool, arguments)?)
-                    .await?,
+                Box::pin(shared.servers.call(
+                    &remote.server,
+                    remote_name,
+                    forwarded(tool, arguments)?,
+                ))
+                .await?,
                 ErrorKind::Upstream,
             )
         }

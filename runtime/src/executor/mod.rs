@@ -17,7 +17,13 @@ mod result;
 #[cfg(any(feature = "mcp-client", feature = "integrations"))]
 pub(crate) mod secrets;
 
-use std::{any::Any, sync::Arc, time::Duration};
+use std::{
+    any::Any,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    task::Poll,
+    time::Duration,
+};
 
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -33,7 +39,7 @@ pub use self::{
 };
 use crate::{
     Catalog, Code, Context, Decision, ErrorKind, HandlerSet, Policy, Refusal, Tool, ToolError,
-    Toolset, ValidCall, Violation, builtins::Root, limits::MAX_NESTED_CALLS,
+    Toolset, ValidCall, Violation, builtins::Root, limits::MAX_NESTED_CALLS, wiring::Backend,
 };
 #[cfg(feature = "store")]
 pub(crate) use backends::forwarded;
@@ -192,7 +198,7 @@ impl Executor {
         self.isolated(tool, timeout, call.arguments, Context { call: Arc::new(running) }).await
     }
 
-    /// Runs the back end as a task of its own, so that a panic or a hang ends only this call.
+    /// A panic or a hang ends only this call. A handler may block its thread, so it gets a task of its own.
     async fn isolated(
         &self,
         tool: Tool<'_>,
@@ -201,16 +207,27 @@ impl Executor {
         context: Context,
     ) -> Result<Output, ToolError> {
         let unfinished = context.cancellation().clone().drop_guard();
-        let mut task =
-            AbortOnDrop(tokio::spawn(backends::run(arguments, context).in_current_span()));
+        let mut backend = Box::pin(backends::run(arguments, context));
+        let caught = async {
+            if tool.wiring().backend == Backend::Handler {
+                return (&mut AbortOnDrop(tokio::spawn(backend.in_current_span())).0)
+                    .await
+                    .map_err(drop);
+            }
+            let poll = |waker: &mut std::task::Context<'_>| {
+                catch_unwind(AssertUnwindSafe(|| backend.as_mut().poll(waker).map(Ok)))
+                    .unwrap_or(Poll::Ready(Err(())))
+            };
+            std::future::poll_fn(poll).await
+        };
         let name = tool.name();
-        match tokio::time::timeout(timeout, &mut task.0).await {
+        match tokio::time::timeout(timeout, caught).await {
             Ok(Ok(outcome)) => {
                 unfinished.disarm();
                 outcome
             }
             // What a panic says may hold arguments or secrets, so it goes no further than the panic hook.
-            Ok(Err(_)) => Err(ToolError::internal(format!("The handler of `{name}` panicked."))),
+            Ok(Err(())) => Err(ToolError::internal(format!("The handler of `{name}` panicked."))),
             Err(_) => Err(ToolError::new(
                 ErrorKind::Timeout,
                 format!("`{name}` did not finish within {timeout:?}."),

@@ -17,6 +17,28 @@ pub enum Number {
 }
 
 impl Number {
+    /// The length of the well-formed JSON number that starts this text.
+    #[inline]
+    pub fn length_at_start(text: &str) -> Option<usize> {
+        let bytes = text.as_bytes();
+        let digits_from = |from: usize| {
+            let count = bytes.get(from..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            (count > 0).then_some(from + count)
+        };
+        let sign = usize::from(text.starts_with('-'));
+        let mut end =
+            digits_from(sign).filter(|end| *end == sign + 1 || bytes.get(sign) != Some(&b'0'))?;
+        if bytes.get(end) == Some(&b'.') {
+            end = digits_from(end + 1)?;
+        }
+        if matches!(bytes.get(end), Some(b'e' | b'E')) {
+            end = digits_from(
+                end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))),
+            )?;
+        }
+        Some(end)
+    }
+
     /// Reads a well-formed JSON number. `None` if it is too large, or an integer that would lose digits.
     #[inline]
     pub fn parse(text: &str) -> Option<Self> {

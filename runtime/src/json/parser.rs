@@ -231,8 +231,7 @@ impl<'a> Parser<'a> {
     }
 
     fn number(&mut self) -> Parsed<Value> {
-        let mut scanner = jiter::Jiter::new(self.rest.as_bytes());
-        let length = scanner.next_number_bytes().map_err(|_| self.expected("a number"))?.len();
+        let length = Number::length_at_start(self.rest).ok_or_else(|| self.expected("a number"))?;
         let (text, rest) = self.rest.split_at(length);
         self.rest = rest;
         Number::parse(text)

@@ -22,17 +22,24 @@ use tokio::sync::{mpsc, watch};
 use super::handler::Handler;
 use crate::limits::MAX_CALL_BYTES;
 
+const QUEUED_ANSWERS: usize = 64;
+
 pub(super) async fn serve(handler: Arc<Handler>) -> io::Result<()> {
     let (sender, messages) = mpsc::channel(1);
     // Not a task: a runtime cannot shut down while one of its own threads waits for stdin.
     let reader = std::thread::Builder::new().spawn(move || read_messages(&sender))?;
-    match handler.serve(Stdio { messages, unanswered: watch::Sender::default() }).await {
+    let ((answers, outgoing), unanswered) =
+        (mpsc::channel(QUEUED_ANSWERS), watch::Sender::default());
+    let transport = Stdio { messages, answers, unanswered: unanswered.clone() };
+    let writer = std::thread::Builder::new().spawn(move || write_answers(outgoing, &unanswered))?;
+    match handler.serve(transport).await {
         Ok(service) => drop(service.waiting().await?),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
         Err(error) => return Err(io::Error::other(error)),
     }
-    let outcome = tokio::task::spawn_blocking(|| reader.join()).await?;
-    outcome.unwrap_or_else(|_| Err(io::Error::other("the thread that reads stdin panicked")))
+    let outcome =
+        tokio::task::spawn_blocking(|| writer.join().and_then(|()| reader.join())).await?;
+    outcome.unwrap_or_else(|_| Err(io::Error::other("a thread for stdin or stdout panicked")))
 }
 
 fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
@@ -112,7 +119,23 @@ fn write_line(message: &impl Serialize) -> io::Result<()> {
     output.flush()
 }
 
+fn write_answers(
+    mut answers: mpsc::Receiver<ServerJsonRpcMessage>,
+    unanswered: &watch::Sender<HashSet<RequestId>>,
+) {
+    while let Some(message) = answers.blocking_recv() {
+        // A client that has stopped reading still ends the session, by closing its other pipe.
+        let _ = write_line(&message);
+        match &message {
+            JsonRpcMessage::Response(response) => settle(unanswered, Some(&response.id)),
+            JsonRpcMessage::Error(error) => settle(unanswered, error.id.as_ref()),
+            _ => {}
+        }
+    }
+}
+
 struct Stdio {
+    answers: mpsc::Sender<ServerJsonRpcMessage>,
     messages: mpsc::Receiver<ClientJsonRpcMessage>,
     unanswered: watch::Sender<HashSet<RequestId>>,
 }
@@ -128,17 +151,8 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let unanswered = self.unanswered.clone();
-        let write = move || {
-            let written = write_line(&message);
-            match &message {
-                JsonRpcMessage::Response(response) => settle(&unanswered, Some(&response.id)),
-                JsonRpcMessage::Error(error) => settle(&unanswered, error.id.as_ref()),
-                _ => {}
-            }
-            written
-        };
-        async { tokio::task::spawn_blocking(write).await? }
+        let answers = self.answers.clone();
+        async move { answers.send(message).await.map_err(|_| io::ErrorKind::BrokenPipe.into()) }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {

@@ -91,7 +91,7 @@ impl Client {
             return Err(Error::UnsafeFormat { pattern: excerpt(pattern) });
         }
         let mut response = self.post("chat", request.model(), request).await?;
-        let mut message = Message::assistant("");
+        let (mut message, mut tokens) = (Message::assistant(""), Vec::new());
         let mut lines = Lines::default();
         let mut received = 0_usize;
         loop {
@@ -118,7 +118,7 @@ impl Client {
                         Error::FailedMidReply { message: words, partial: message.content },
                     ));
                 }
-                if let Some(reply) = line.add_to(&mut message, &mut on_piece) {
+                if let Some(reply) = line.add_to(&mut message, &mut tokens, &mut on_piece) {
                     return Ok(reply);
                 }
             }

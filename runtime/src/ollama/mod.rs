@@ -22,5 +22,7 @@ mod request;
 pub use client::Client;
 pub use error::Error;
 pub use message::{FunctionCall, Message, Role, ToolCall};
+#[cfg(feature = "agent")]
+pub(crate) use reply::Token;
 pub use reply::{ChatReply, DoneReason, ModelInfo, Piece};
 pub use request::ChatRequest;

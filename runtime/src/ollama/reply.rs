@@ -17,6 +17,15 @@ pub struct ChatReply {
     pub prompt_tokens: Option<u64>,
     /// The tokens that the model wrote, if the server said.
     pub reply_tokens: Option<u64>,
+    /// What the model wrote, if the request asked for `logprobs` and the server has them.
+    pub(crate) tokens: Vec<Token>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub(crate) struct Token {
+    #[serde(rename = "token")]
+    pub text: String,
+    pub logprob: f64,
 }
 
 /// Why a model stopped writing.
@@ -84,6 +93,7 @@ pub(super) struct Line {
     done_reason: Option<String>,
     prompt_eval_count: Option<u64>,
     eval_count: Option<u64>,
+    logprobs: Option<Vec<Token>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -98,6 +108,7 @@ impl Line {
     pub(super) fn add_to(
         self,
         message: &mut Message,
+        tokens: &mut Vec<Token>,
         on_piece: &mut impl FnMut(Piece<'_>),
     ) -> Option<ChatReply> {
         let delta = self.message.unwrap_or_default();
@@ -110,6 +121,7 @@ impl Line {
             message.content.push_str(&content);
         }
         message.tool_calls.extend(delta.tool_calls.unwrap_or_default());
+        tokens.extend(self.logprobs.unwrap_or_default());
 
         (self.done == Some(true)).then(|| ChatReply {
             message: std::mem::replace(message, Message::assistant("")),
@@ -120,6 +132,7 @@ impl Line {
             }),
             prompt_tokens: self.prompt_eval_count,
             reply_tokens: self.eval_count,
+            tokens: std::mem::take(tokens),
         })
     }
 }

@@ -19,6 +19,8 @@ pub struct ChatRequest {
     options: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     think: Option<Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    logprobs: bool,
     /// Always true: only in a stream can a slow model be told from a stalled one.
     stream: bool,
     /// Always false: Ollama would otherwise silently cut a prompt that is too long.
@@ -35,6 +37,7 @@ impl ChatRequest {
             format: None,
             options: Map::new(),
             think: None,
+            logprobs: false,
             stream: true,
             truncate: false,
         }
@@ -73,6 +76,11 @@ impl ChatRequest {
     pub fn think(mut self, think: impl Into<Value>) -> Self {
         self.think = Some(think.into());
         self
+    }
+
+    #[cfg(feature = "agent")]
+    pub(crate) fn logprobs(self, logprobs: bool) -> Self {
+        Self { logprobs, ..self }
     }
 
     /// The model that will be asked.

@@ -1,5 +1,11 @@
 //! API keys. One has 256 random bits, so a plain hash of it is safe to store.
 
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
 use serde::Serialize;
 
 use super::{
@@ -11,6 +17,31 @@ use crate::{CapabilitySet, executor::Caller};
 
 const PREFIX: &str = "tdk_";
 const ID_LENGTH: usize = 12;
+/// How long a key that was found live is trusted, so that a busy caller does not cost two queries a request.
+const TRUSTED_FOR: Duration = Duration::from_millis(200);
+
+/// Keys that were live when they were looked up, by hash, and a time before any of those look-ups began.
+#[derive(Default)]
+pub(super) struct RecentKeys(Mutex<Option<(Instant, HashMap<String, Caller>)>>);
+
+impl RecentKeys {
+    fn lock(&self) -> MutexGuard<'_, Option<(Instant, HashMap<String, Caller>)>> {
+        let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        recent.take_if(|(since, _)| since.elapsed() >= TRUSTED_FOR);
+        recent
+    }
+
+    fn get(&self, hash: &str) -> Option<Caller> {
+        self.lock().as_ref()?.1.get(hash).cloned()
+    }
+
+    fn add(&self, hash: String, caller: Caller, asked_at: Instant) {
+        let mut recent = self.lock();
+        let (since, callers) = recent.get_or_insert_with(|| (asked_at, HashMap::new()));
+        *since = asked_at.min(*since);
+        callers.insert(hash, caller);
+    }
+}
 
 /// What is known of an API key. The key itself is not.
 #[derive(Clone, Debug, Serialize)]
@@ -71,21 +102,28 @@ impl Store {
         Ok(rows.into_iter().map(key).collect())
     }
 
-    /// Revokes a key at once, on every replica. Returns whether there is such a key.
+    /// Revokes a key, and says whether there is one. Once this returns, no replica takes it.
     pub async fn revoke_key(&self, id_or_key: &str) -> Result<bool, StoreError> {
         let update = "UPDATE tooldef_keys SET revoked_at = COALESCE(revoked_at, $1) WHERE id = $2 OR hash = $3 RETURNING id";
         let params = [Text(&now()), Text(id_or_key), Text(&digest(id_or_key))];
-        Ok(!self.database().await?.write::<()>(update, &params).await?.is_empty())
+        let revoked = self.database().await?.write::<()>(update, &params).await?;
+        tokio::time::sleep(TRUSTED_FOR).await;
+        Ok(!revoked.is_empty())
     }
 
     /// The caller that a key stands for, if it is a live one.
     pub async fn authenticate(&self, key: &str) -> Result<Option<Caller>, StoreError> {
+        let (hash, asked_at) = (digest(key), Instant::now());
+        if let Some(caller) = self.0.recent_keys.get(&hash) {
+            return Ok(Some(caller));
+        }
         let select = "SELECT user_id, workspace, capabilities FROM tooldef_keys WHERE hash = $1 AND revoked_at IS NULL";
         let mut rows: Vec<(String, String, Option<String>)> =
-            self.database().await?.read(select, &[Text(&digest(key))]).await?;
-        Ok(rows.pop().map(|(user, workspace, limit)| match limit {
+            self.database().await?.read(select, &[Text(&hash)]).await?;
+        let caller = rows.pop().map(|(user, workspace, limit)| match limit {
             Some(joined) => Caller::new(user, workspace).limited_to(names(&joined).collect()),
             None => Caller::new(user, workspace),
-        }))
+        });
+        Ok(caller.inspect(|caller| self.0.recent_keys.add(hash, caller.clone(), asked_at)))
     }
 }

@@ -16,7 +16,13 @@ use database::Database;
 
 /// A database. Clones share its connections.
 #[derive(Clone)]
-pub struct Store(Arc<(String, OnceCell<Database>)>);
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    url: String,
+    connected: OnceCell<Database>,
+    recent_keys: keys::RecentKeys,
+}
 
 /// Why the database could not be used. It never holds the URL's password.
 #[derive(Debug, thiserror::Error)]
@@ -39,7 +45,11 @@ impl Store {
 
     /// As [`open`](Self::open), but not until the store is first used.
     pub fn lazy(url: impl Into<String>) -> Self {
-        Self(Arc::new((url.into(), OnceCell::new())))
+        Self(Arc::new(Shared {
+            url: url.into(),
+            connected: OnceCell::new(),
+            recent_keys: Default::default(),
+        }))
     }
 
     /// Checks that the database answers.
@@ -48,7 +58,7 @@ impl Store {
     }
 
     pub(crate) async fn database(&self) -> Result<&Database, StoreError> {
-        let (url, connected) = &*self.0;
+        let Shared { url, connected, .. } = &*self.0;
         let connect = || async {
             let database = Database::connect(url).await?;
             migrations::run(&database).await?;

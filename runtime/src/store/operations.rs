@@ -55,16 +55,21 @@ impl Context {
         let mut arguments = forwarded(tool, arguments)?;
         let id = take_text(&mut arguments, "id");
         Ok(match resource.operation {
-            Operation::Index => index(&table, arguments).await?,
+            Operation::Index => Box::pin(index(&table, arguments)).await?,
             Operation::Show => {
-                json!({ "data": table.find(&id).await?, "relationships": table.relationships(&id).await? })
+                let (record, is_linked) = table.find(&id).await?;
+                let relationships =
+                    if is_linked { table.relationships(&id).await? } else { Vec::new() };
+                Value::from_iter([("data", record), ("relationships", relationships.into())])
             }
-            Operation::Create => {
-                json!({ "data": table.insert(&arguments).await?, "meta": { "created": true } })
-            }
+            Operation::Create => Value::from_iter([
+                ("data", table.insert(&arguments).await?),
+                ("meta", json!({ "created": true })),
+            ]),
             Operation::Update => {
                 let record =
-                    table.change(&id, |fields| merge(tool, resource, fields, arguments)).await?;
+                    Box::pin(table.change(&id, |fields| merge(tool, resource, fields, arguments)))
+                        .await?;
                 json!({ "data": record, "meta": { "updated": true } })
             }
             Operation::Destroy => {

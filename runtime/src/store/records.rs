@@ -1,5 +1,7 @@
 //! The statements on records. Each is scoped to one workspace.
 
+use std::sync::LazyLock;
+
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -23,6 +25,10 @@ type Stored = (String, String, String, String, String, String);
 const COLUMNS: &str = "id, fields, created_by, created_at, updated_by, updated_at";
 /// `$1` and `$2` of every statement.
 const IN_SCOPE: &str = "workspace = $1 AND resource = $2 AND deleted_at IS NULL";
+/// Worded so that only the index on `id` applies. With stale statistics PostgreSQL would choose the
+/// one for pages, and read all of the resource's records.
+const BY_ID: &str =
+    "workspace = $1 AND resource = $2 AND id = $3 AND COALESCE(deleted_at, '') = ''";
 
 /// One resource's records, as one caller sees them.
 pub(super) struct Table<'a> {
@@ -34,8 +40,10 @@ pub(super) struct Table<'a> {
 fn record(
     (id, fields, created_by, created_at, updated_by, updated_at): Stored,
 ) -> Result<Value, ToolError> {
-    let mut record = Fields::from_iter([("id".to_owned(), id.into())]);
-    record.extend(serde_json::from_str::<Fields>(&fields)?);
+    let fields: Fields = serde_json::from_str(&fields)?;
+    let mut record = Fields::with_capacity(fields.len() + 7);
+    record.insert("id".to_owned(), id.into());
+    record.extend(fields);
     let stamps = [
         ("created_by", created_by),
         ("created_at", created_at),
@@ -59,8 +67,14 @@ fn encoded(fields: &Fields) -> Result<(String, String), ToolError> {
     }
 }
 
+/// Its last column says whether the record has relationships, which spares most reads a second statement.
 fn select_one() -> String {
-    format!("SELECT {COLUMNS} FROM tooldef_records WHERE {IN_SCOPE} AND id = $3")
+    let linked = |end| format!("EXISTS (SELECT 1 FROM tooldef_relationships WHERE {end} = $3)");
+    format!(
+        "SELECT {COLUMNS}, {} OR {} FROM tooldef_records WHERE {BY_ID}",
+        linked("source_id"),
+        linked("target_id")
+    )
 }
 
 /// The last two of its parameters are the limit and the offset.
@@ -149,9 +163,13 @@ impl Table<'_> {
         Ok((records, total.first().map_or(0, |row| row.0)))
     }
 
-    pub async fn find(&self, id: &str) -> Result<Value, ToolError> {
-        let select = select_one();
-        record(self.only(id, self.database.read(&select, &self.scoped(&[id_param(id)])).await?)?)
+    /// The record, and whether it may have relationships.
+    pub async fn find(&self, id: &str) -> Result<(Value, bool), ToolError> {
+        static SELECT: LazyLock<String> = LazyLock::new(select_one);
+        let rows = self.database.read(&SELECT, &self.scoped(&[id_param(id)])).await?;
+        let (id, fields, created_by, created_at, updated_by, updated_at, is_linked) =
+            self.only(id, rows)?;
+        Ok((record((id, fields, created_by, created_at, updated_by, updated_at))?, is_linked))
     }
 
     pub async fn insert(&self, fields: &Fields) -> Result<Value, ToolError> {
@@ -178,7 +196,7 @@ impl Table<'_> {
     ) -> Result<Value, ToolError> {
         let mut transaction = self.database.begin().await?;
         let select = format!(
-            "SELECT fields FROM tooldef_records WHERE {IN_SCOPE} AND id = $3{}",
+            "SELECT fields FROM tooldef_records WHERE {BY_ID}{}",
             self.database.pick("", " FOR NO KEY UPDATE")
         );
         let (stored,): (String,) =
@@ -187,7 +205,7 @@ impl Table<'_> {
         change(&mut fields)?;
         let ((text, terms), time) = (encoded(&fields)?, now());
         let update = format!(
-            "UPDATE tooldef_records SET fields = $4, terms = $5{}, updated_by = $6, updated_at = $7 WHERE {IN_SCOPE} AND id = $3 RETURNING {COLUMNS}",
+            "UPDATE tooldef_records SET fields = $4, terms = $5{}, updated_by = $6, updated_at = $7 WHERE {BY_ID} RETURNING {COLUMNS}",
             self.database.pick("", "::jsonb")
         );
         let params = self.scoped(&[
@@ -204,7 +222,7 @@ impl Table<'_> {
 
     pub async fn mark_deleted(&self, id: &str) -> Result<(), ToolError> {
         let update = format!(
-            "UPDATE tooldef_records SET deleted_by = $4, deleted_at = $5 WHERE {IN_SCOPE} AND id = $3 RETURNING id"
+            "UPDATE tooldef_records SET deleted_by = $4, deleted_at = $5 WHERE {BY_ID} RETURNING id"
         );
         let time = now();
         self.only(
@@ -227,7 +245,7 @@ impl Table<'_> {
     ) -> Result<Value, ToolError> {
         self.find(source).await?;
         let insert = "INSERT INTO tooldef_relationships (id, source_id, target_id, relationship_type, created_by, created_at) \
-            SELECT $1, $2, id, $3, $4, $5 FROM tooldef_records WHERE id = $6 AND workspace = $7 AND deleted_at IS NULL RETURNING id";
+            SELECT $1, $2, id, $3, $4, $5 FROM tooldef_records WHERE id = $6 AND workspace = $7 AND COALESCE(deleted_at, '') = '' RETURNING id";
         // The label is stored as JSON, which can spell NUL.
         let (id, label_json, time) = (uuid::Uuid::now_v7().to_string(), label.to_string(), now());
         let (user, workspace) = (self.caller.user(), self.caller.workspace());
@@ -254,7 +272,7 @@ impl Table<'_> {
         let select = format!(
             "SELECT link.id, source_id, target_id, relationship_type FROM tooldef_relationships link \
              JOIN tooldef_records other ON other.id = CASE WHEN source_id = $1 THEN target_id ELSE source_id END \
-             WHERE (source_id = $1 OR target_id = $1) AND other.deleted_at IS NULL ORDER BY link.seq DESC LIMIT {MAX_SHOWN_RELATIONSHIPS}"
+             WHERE (source_id = $1 OR target_id = $1) AND COALESCE(other.deleted_at, '') = '' ORDER BY link.seq DESC LIMIT {MAX_SHOWN_RELATIONSHIPS}"
         );
         Ok(self.database.read(&select, &[Text(id)]).await?.into_iter().map(relationship).collect())
     }

@@ -1,6 +1,7 @@
 //! From JSON text to generated types. Valid text is read once, straight into the type; anything
 //! else goes to the checker, which says why.
 
+mod cursor;
 mod reader;
 mod serde_input;
 mod serde_output;
@@ -26,6 +27,7 @@ pub trait Arguments: Read {
 }
 
 /// Finds and gates a tool, then reads its arguments with `read`, which is given the tool's index.
+#[inline]
 pub fn read_call<T>(
     tools: &Toolset<'_>,
     name: &str,

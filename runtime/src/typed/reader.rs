@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use jiter::{Jiter, Peek};
 use serde_json::Value;
 
+use super::cursor::Cursor;
 use crate::{
     check::{Checker, fill_defaults},
     json::{Number, Parser},
@@ -21,15 +21,14 @@ pub trait Read: Sized {
 
 pub struct Reader<'a> {
     tables: &'a Tables,
-    /// The text that `cursor` was started on.
-    text: &'a str,
-    cursor: Jiter<'a>,
+    cursor: Cursor<'a>,
     depth_left: usize,
 }
 
 impl<'a> Reader<'a> {
+    #[inline]
     fn new(tables: &'a Tables, text: &'a str) -> Self {
-        Self { tables, text, cursor: Jiter::new(text.as_bytes()), depth_left: MAX_CALL_DEPTH }
+        Self { tables, cursor: Cursor::new(text), depth_left: MAX_CALL_DEPTH }
     }
 
     /// Reads a text that holds one value and nothing else.
@@ -43,8 +42,11 @@ impl<'a> Reader<'a> {
             return None;
         }
         let mut reader = Self::new(tables, text);
-        let value = read(&mut reader)?;
-        reader.cursor.finish().ok().map(|()| value)
+        let mut value = read(&mut reader);
+        if reader.cursor.peek().is_some() {
+            value = None;
+        }
+        value
     }
 
     #[inline]
@@ -59,8 +61,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads a property's value, unless its key came before.
+    // Never inlined, like the others that every struct calls: copies would double the time to build.
+    #[inline(never)]
     pub fn field<T: Read>(&mut self, slot: &mut Option<T>, schema: usize) -> Option<()> {
-        slot.replace(self.value(schema)?).is_none().then_some(())
+        slot.is_none().then_some(())?;
+        *slot = self.value(schema);
+        slot.is_some().then_some(())
     }
 
     /// Reads the value of a key that is no property of the object `id`.
@@ -77,6 +83,7 @@ impl<'a> Reader<'a> {
         map.insert(key, self.read(values)?).is_none().then_some(())
     }
 
+    #[inline(never)]
     pub fn or_default<T: Read>(&self, slot: Option<T>, schema: usize) -> Option<T> {
         slot.or_else(|| {
             let default = self.tables.schema(SchemaId(schema)).default()?;
@@ -88,27 +95,35 @@ impl<'a> Reader<'a> {
     pub fn first_key(&mut self, id: SchemaId) -> Option<Option<&str>> {
         self.enter(id)?;
         self.depth_left = self.depth_left.checked_sub(1)?;
-        let key = self.cursor.next_object().ok()?;
-        self.depth_left += usize::from(key.is_none());
-        Some(key)
+        self.cursor.take(b'{').then_some(())?;
+        if self.close(b'}') { Some(None) } else { self.cursor.string(true).map(Some) }
     }
 
     pub fn next_key(&mut self) -> Option<Option<&str>> {
-        let key = self.cursor.next_key().ok()?;
-        self.depth_left += usize::from(key.is_none());
-        Some(key)
+        if self.cursor.take(b',') {
+            self.cursor.string(true).map(Some)
+        } else {
+            self.close(b'}').then_some(None)
+        }
+    }
+
+    #[inline]
+    fn close(&mut self, bracket: u8) -> bool {
+        let is_closed = self.cursor.take(bracket);
+        self.depth_left += usize::from(is_closed);
+        is_closed
     }
 
     /// Reads a string for generated code to match against its enum, whose values the build checked.
     pub fn choice(&mut self, id: SchemaId) -> Option<&str> {
         self.enter(id)?;
-        self.cursor.next_str().ok()
+        self.cursor.string(false)
     }
 
     /// Which alternative of a union comes next. It is left unread.
     pub fn branch(&mut self, id: SchemaId) -> Option<usize> {
         let branches = self.enter(id)?.branches()?;
-        let next = self.cursor.peek().ok()?;
+        let next = self.cursor.peek()?;
         let mut possible =
             (0..branches.len()).filter(|at| self.may_start_with(branches[*at], next));
         let first = possible.next()?;
@@ -120,15 +135,15 @@ impl<'a> Reader<'a> {
         checker.accepts(id, &value).then(|| checker.branch(branches, &value))?
     }
 
-    fn may_start_with(&self, id: SchemaId, next: Peek) -> bool {
+    fn may_start_with(&self, id: SchemaId, next: u8) -> bool {
         match self.tables.resolve(id).kind {
-            _ if next == Peek::Null => true,
+            _ if next == b'n' => true,
             Kind::Null => false,
-            Kind::Boolean => next == Peek::True || next == Peek::False,
-            Kind::Integer | Kind::Number => next.is_num(),
-            Kind::String => next == Peek::String,
-            Kind::Array => next == Peek::Array,
-            Kind::Object => next == Peek::Object,
+            Kind::Boolean => matches!(next, b't' | b'f'),
+            Kind::Integer | Kind::Number => matches!(next, b'-' | b'0'..=b'9'),
+            Kind::String => next == b'"',
+            Kind::Array => next == b'[',
+            Kind::Object => next == b'{',
             Kind::Any | Kind::Named(_) => true,
         }
     }
@@ -153,18 +168,16 @@ impl<'a> Reader<'a> {
 
     /// The next value, and the text after it.
     fn look_ahead(&self) -> Option<(Value, &'a str)> {
-        let rest = self.text.get(self.cursor.current_index()..)?;
+        let rest = self.cursor.rest()?;
         let mut parser = Parser::with_depth(rest, self.depth_left);
         let value = parser.value().ok()?;
         parser.require_strict().ok().map(|()| (value, parser.rest))
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, id: SchemaId) -> Option<Number> {
         let schema = self.enter(id)?;
-        let length = self.cursor.next_number_bytes().ok()?.len();
-        let end = self.cursor.current_index();
-        let number = Number::parse(self.text.get(end - length..end)?)?;
+        let number = self.cursor.number()?;
         schema.rules.iter().all(|rule| rule.admits_number(self.tables, number)).then_some(number)
     }
 }
@@ -173,14 +186,16 @@ impl<'a> Reader<'a> {
 const ANYTHING: SchemaId = SchemaId(0);
 
 impl Read for String {
+    #[inline]
     fn read(reader: &mut Reader<'_>, id: SchemaId) -> Option<Self> {
         let (tables, schema) = (reader.tables, reader.enter(id)?);
-        let text = reader.cursor.next_str().ok()?;
+        let text = reader.cursor.string(false)?;
         schema.rules.iter().all(|rule| rule.admits_text(tables, text)).then(|| text.to_owned())
     }
 }
 
 impl Read for i64 {
+    #[inline]
     fn read(reader: &mut Reader<'_>, id: SchemaId) -> Option<Self> {
         reader.number(id)?.to_i64()
     }
@@ -195,21 +210,25 @@ impl Read for f64 {
 impl Read for bool {
     fn read(reader: &mut Reader<'_>, id: SchemaId) -> Option<Self> {
         reader.enter(id)?;
-        reader.cursor.next_bool().ok()
+        if reader.cursor.take_word("true") {
+            Some(true)
+        } else {
+            reader.cursor.take_word("false").then_some(false)
+        }
     }
 }
 
 impl Read for () {
     fn read(reader: &mut Reader<'_>, id: SchemaId) -> Option<Self> {
         reader.enter(id)?;
-        reader.cursor.next_null().ok()
+        reader.cursor.take_word("null").then_some(())
     }
 }
 
 impl Read for Value {
     fn read(reader: &mut Reader<'_>, id: SchemaId) -> Option<Self> {
         let (mut value, rest) = reader.look_ahead()?;
-        (reader.text, reader.cursor) = (rest, Jiter::new(rest.as_bytes()));
+        reader.cursor = Cursor::new(rest);
         Checker::new(reader.tables).accepts(id, &value).then_some(())?;
         fill_defaults(reader.tables, id, &mut value);
         Some(value)
@@ -218,10 +237,9 @@ impl Read for Value {
 
 impl<T: Read> Read for Option<T> {
     fn read(reader: &mut Reader<'_>, id: SchemaId) -> Option<Self> {
-        if reader.cursor.peek().ok()? != Peek::Null {
+        if !reader.cursor.take_word("null") {
             return T::read(reader, id).map(Some);
         }
-        reader.cursor.known_null().ok()?;
         Checker::new(reader.tables).accepts(id, &Value::Null).then_some(None)
     }
 }
@@ -238,12 +256,11 @@ impl<T: Read> Read for Vec<T> {
         let item = schema.items().unwrap_or(ANYTHING);
         reader.depth_left = reader.depth_left.checked_sub(1)?;
         let mut items = Vec::new();
-        let mut next = reader.cursor.next_array().ok()?;
-        while next.is_some() {
+        reader.cursor.take(b'[').then_some(())?;
+        while !reader.close(b']') {
+            (items.is_empty() || reader.cursor.take(b',')).then_some(())?;
             items.push(T::read(reader, item)?);
-            next = reader.cursor.array_step().ok()?;
         }
-        reader.depth_left += 1;
         schema.rules.iter().all(|rule| rule.admits_count(items.len())).then_some(items)
     }
 }

@@ -1,0 +1,96 @@
+//! The file of questions.
+
+use std::{collections::HashSet, fs, path::Path, sync::Arc};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+use tooldef_codegen::{Definitions, import};
+use tooldef_runtime::Catalog;
+
+pub(super) struct Case {
+    pub id: String,
+    pub group: Option<String>,
+    pub question: String,
+    pub calls: Vec<Expected>,
+    pub catalog: Arc<Catalog>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Expected {
+    pub name: String,
+    /// Without them, any valid arguments are right.
+    pub arguments: Option<Map<String, Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    id: Option<String>,
+    group: Option<String>,
+    question: String,
+    calls: Vec<Expected>,
+    tools: Option<Vec<Value>>,
+}
+
+/// Each line that is not blank, with its number.
+pub(super) fn json_lines<T: DeserializeOwned>(path: &Path) -> Result<Vec<(usize, Result<T>)>> {
+    let text =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+    let parsed = |(number, line): (usize, &str)| {
+        let placed = |error: serde_json::Error| {
+            let message = error.to_string();
+            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+            anyhow::anyhow!(
+                "{}:{number}:{}: {cause}. Each line is one JSON object",
+                path.display(),
+                error.column()
+            )
+        };
+        (number, serde_json::from_str(line).map_err(placed))
+    };
+    Ok(lines.filter(|(_, line)| !line.trim().is_empty()).map(parsed).collect())
+}
+
+pub(super) fn read(path: &Path, catalog: &Catalog) -> Result<Vec<Case>> {
+    let (shared, mut ids, mut cases) = (Arc::new(catalog.clone()), HashSet::new(), Vec::new());
+    for (number, line) in json_lines::<Line>(path)? {
+        let place = || format!("{}:{number}", path.display());
+        let case = case(line?, &shared).with_context(place)?;
+        ensure!(
+            ids.insert(case.id.clone()),
+            "{}: `{}` comes twice: give one an `id` of its own",
+            place(),
+            case.id
+        );
+        cases.push(case);
+    }
+    ensure!(!cases.is_empty(), "{} has no cases: `tooldef eval --help` shows one", path.display());
+    Ok(cases)
+}
+
+fn case(line: Line, shared: &Arc<Catalog>) -> Result<Case> {
+    let catalog = match line.tools {
+        Some(tools) => {
+            let imported =
+                import::mcp(&json!({ "tools": tools }).to_string(), &import::McpOptions::new())?;
+            Arc::new(Definitions::parse("tools.toml", &imported.text)?.into_catalog())
+        }
+        None => Arc::clone(shared),
+    };
+    for call in &line.calls {
+        let only = catalog.all().named([&call.name])?;
+        let is_closed =
+            |tool: &tooldef_runtime::Tool<'_>| tool.schema()["additionalProperties"] == false;
+        let Some(tool) = only.tools().find(is_closed) else { continue };
+        if let Some(name) =
+            call.arguments.iter().flat_map(Map::keys).find(|name| tool.argument(name).is_none())
+        {
+            bail!("there is no argument `{name}` in {}", tool.signature());
+        }
+    }
+    let id = line.id.unwrap_or_else(|| line.question.clone());
+    Ok(Case { id, group: line.group, question: line.question, calls: line.calls, catalog })
+}
