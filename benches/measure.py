@@ -1,0 +1,25 @@
+"""Runs one benchmark. `run` installs and starts what it needs."""
+
+import sys
+from collections.abc import Callable
+
+import chart
+import compiled
+import scaling
+import servers
+import workspace
+
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    "calls": compiled.calls,
+    "build": compiled.build_time,
+    "scale": scaling.definitions,
+    "stream": scaling.stream,
+    "mcp": servers.mcp,
+    "rest": servers.rest,
+    "chart": chart.draw,
+    "lint": workspace.lint,
+}
+
+if len(sys.argv) != 2 or sys.argv[1] not in BENCHMARKS:
+    sys.exit(f"usage: benches/run accuracy|{'|'.join(BENCHMARKS)}")
+BENCHMARKS[sys.argv[1]]()
