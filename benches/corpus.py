@@ -9,7 +9,7 @@ from accuracy import cases
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus"
 TOOLS = 400
-WORDS = "the report main src readme issue fix team 2030 meeting notes open weekly résumé build error plan".split()
+WORDS = ["the", "report", "main", "src", "readme", "issue", "fix", "team", "2030", "meeting", "notes", "open", "weekly", "résumé", "build", "error", "plan"]
 FORMATTED = {"uuid": "01890a5d-ac96-774b-bcce-b302099a8057", "uri": "https://example.com/a/b", "date": "2030-01-31"}
 
 Json = dict[str, Any]

@@ -336,6 +336,9 @@ fn show_and_the_first_page_use_an_index_among_100_000_records(folder: Folder) {
         INSERT INTO tooldef_records (id, workspace, resource, fields, terms, created_by, created_at, updated_by, updated_at)
         SELECT 'copy-' || n, workspace, resource, fields, terms, created_by, created_at, updated_by, updated_at FROM tooldef_records, copies";
     sql(&url, copies);
+    let links = "INSERT INTO tooldef_relationships (id, source_id, target_id, relationship_type, created_by, created_at)
+        SELECT id, id, id, '\"is\"', created_by, created_at FROM tooldef_records LIMIT 5000";
+    sql(&url, links);
     api.create(json!({"title": "The needle"}));
     sql(&url, "ANALYZE");
 
