@@ -22,7 +22,7 @@ python3 -B benches/accuracy/cases.py ../shared/corpus/bfcl "${2:-report}" "${3:-
 step "The model card's prompt and parser"
 card baseline smol-q8 "$cases" "$work/card.jsonl"
 cargo run --quiet -- eval "$cases" --score "$work/card.jsonl"
-for options in "--mode native" "--mode native --check-below 0" "--mode prompt"; do
+for options in "--mode native" "--mode native --check-below 0.99" "--mode prompt"; do
   step "$options"
   # shellcheck disable=SC2086
   cargo run --quiet -- eval "$cases" --model smol-card --jobs 2 $options

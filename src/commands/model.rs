@@ -15,9 +15,9 @@ pub(super) struct Model {
     #[arg(long, default_value = "auto")]
     mode: Mode,
 
-    /// Ask whether the tool fits when the model is less sure of a call than this [default: 0.99 in native mode, else 0]
-    #[arg(long, value_name = "P", value_parser = not_negative)]
-    check_below: Option<f64>,
+    /// Ask whether the tool fits when the model is less sure of a call than this, such as 0.99
+    #[arg(long, value_name = "P", value_parser = not_negative, default_value_t = 0.0)]
+    check_below: f64,
 
     /// The context's size in tokens [default: as needed, up to the model's limit]
     #[arg(long, value_name = "N")]
@@ -38,8 +38,7 @@ impl Model {
     }
 
     pub fn configure(&self, builder: AgentBuilder) -> AgentBuilder {
-        let mut builder =
-            self.check_below.into_iter().fold(builder.mode(self.mode), AgentBuilder::check_below);
+        let mut builder = builder.mode(self.mode).check_below(self.check_below);
         if let Some(model) = self.name() {
             builder = builder.model(model);
         }

@@ -120,16 +120,17 @@ fn a_call_is_taken_back_only_if_the_model_was_unsure_and_then_says_no() {
         line["logprobs"] = json!(logprobs);
         Reply::lines([line, Reply::done_line()])
     };
-    let taken_back = chat(&[], [native(), call(0.9), Reply::text("No"), Reply::text("I cannot.")]);
+    let check = ["--check-below", "0.99"];
+    let taken_back =
+        chat(&check, [native(), call(0.9), Reply::text("No"), Reply::text("I cannot.")]);
     taken_back.ended(0, "I cannot.\n", "took back a call");
     assert!(taken_back.last_message(1).contains("Tool: read(path, limit): Read a file"));
     assert!(taken_back.asked[2]["tools"].is_null() && !taken_back.run.stderr.contains("-> read"));
 
-    chat(&[], [native(), call(0.9), Reply::text("Yes"), Reply::text("Done.")])
+    chat(&check, [native(), call(0.9), Reply::text("Yes"), Reply::text("Done.")])
         .ended(0, "Done.\n", "<- read");
-    chat(&[], [native(), call(0.999), Reply::text("Done.")]).ended(0, "Done.\n", "<- read");
-    chat(&["--check-below", "0"], [native(), call(0.1), Reply::text("Done.")])
-        .ended(0, "Done.\n", "<- read");
+    chat(&check, [native(), call(0.999), Reply::text("Done.")]).ended(0, "Done.\n", "<- read");
+    chat(&[], [native(), call(0.1), Reply::text("Done.")]).ended(0, "Done.\n", "<- read");
 }
 
 #[test]

@@ -36,8 +36,6 @@ use crate::{
 /// How often the model may be asked for one message, unless the builder says otherwise.
 #[doc(hidden)]
 pub const DEFAULT_MAX_TURNS: usize = 20;
-/// Tuned as docs/performance.md says. Under the grammar even a right call has unlikely tokens, so none is checked there.
-const NATIVE_CHECK_BELOW: f64 = 0.99;
 /// The largest context for a model that does not state its own.
 const ASSUMED_CONTEXT: usize = 32_768;
 
@@ -98,7 +96,7 @@ impl Agent {
             context: (0, 0),
             options: Map::new(),
         };
-        AgentBuilder { agent, check_below: None }
+        AgentBuilder { agent }
     }
 
     /// The model's name.
@@ -116,7 +114,6 @@ impl Agent {
 #[must_use]
 pub struct AgentBuilder {
     agent: Agent,
-    check_below: Option<f64>,
 }
 
 impl AgentBuilder {
@@ -139,10 +136,9 @@ impl AgentBuilder {
     }
 
     /// When the model's [confidence](Step::confidence) in a conversation's first calls is below this,
-    /// it is asked whether the tool fits. If it says no, it answers without tools. 0 never asks.
-    /// The default is 0.99 in native mode, and 0 otherwise.
+    /// it is asked whether the tool fits. If it says no, it answers without tools. The default, 0, never asks.
     pub fn check_below(mut self, confidence: f64) -> Self {
-        self.check_below = Some(confidence);
+        self.agent.check_below = confidence;
         self
     }
 
@@ -181,8 +177,6 @@ impl AgentBuilder {
         if agent.mode == Mode::Auto {
             agent.mode = if info.supports_tools() { Mode::Native } else { Mode::Prompt };
         }
-        let usual = if agent.mode == Mode::Native { NATIVE_CHECK_BELOW } else { 0.0 };
-        agent.check_below = self.check_below.unwrap_or(usual);
         let size = |tokens: Option<u64>| usize::try_from(tokens?).ok().filter(|size| *size > 0);
         let limit = size(info.context_length);
         agent.context = match size(agent.options.get("num_ctx").and_then(Value::as_u64)) {

@@ -10,7 +10,9 @@ use serde_json::Value;
 
 use crate::{Context, ToolResult, wiring::HttpTool};
 pub(crate) use network::{Clients, ProviderReply, fetch};
-pub(crate) use reply::{brief, field};
+pub(crate) use reply::brief;
+#[cfg(feature = "rest")]
+pub(crate) use reply::field;
 pub(crate) use request::segment;
 pub(crate) use send::ProviderRequest;
 
