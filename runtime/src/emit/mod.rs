@@ -1,6 +1,7 @@
 //! What is written from a catalog: the prompt, the grammar, schemas and exports.
 
 pub(crate) mod export;
+mod fingerprint;
 pub(crate) mod grammar;
 pub(crate) mod json_schema;
 mod openapi;
