@@ -3,6 +3,7 @@
 //! A table is written on one line if it fits, else as dotted keys, else under a header of its own.
 
 use serde_json::Value;
+use toml_writer::{ToTomlKey, ToTomlValue};
 
 use super::Table;
 
@@ -131,12 +132,12 @@ fn fits(line: &str, width: usize) -> bool {
 }
 
 fn key(name: &str) -> String {
-    toml_edit::Key::new(name).display_repr().into_owned()
+    name.to_toml_key()
 }
 
 fn inline(value: &Value) -> String {
     match value {
-        Value::String(text) => toml_edit::Value::from(text).to_string(),
+        Value::String(text) => text.to_toml_value(),
         Value::Array(items) => {
             format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", "))
         }
