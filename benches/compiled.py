@@ -25,8 +25,8 @@ def build_time() -> None:
         (FOLDER / source).touch()
     CPU_LOG.write_text("")
     workspace.build()
-    logged = [line.split() for line in CPU_LOG.read_text().splitlines()]
-    ours, peer = (sum(float(it[1]) + float(it[2]) for it in logged if it[0] == name) for name in ["ours", "derived"])
+    logged = workspace.logged_cpu(CPU_LOG)
+    ours, peer = (logged[name] / 1000 for name in ["ours", "derived"])
     script = max(TARGET.glob("release/build/ours-*/build-script-build"), key=lambda path: path.stat().st_mtime)
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     variables = os.environ | {"OUT_DIR": str(FOLDER / "out")}

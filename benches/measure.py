@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 
 import chart
+import clean_build
 import compiled
 import scaling
 import servers
@@ -12,6 +13,7 @@ import workspace
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "calls": compiled.calls,
     "build": compiled.build_time,
+    "core": clean_build.compare,
     "scale": scaling.definitions,
     "stream": scaling.stream,
     "mcp": servers.mcp,

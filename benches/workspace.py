@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import corpus
@@ -14,11 +15,17 @@ FOLDER = TARGET / "benches"
 TOOLDEF = TARGET / "release/command"
 CPU_LOG = FOLDER / "cpu.log"
 
+
+def core_dependencies(source: Path) -> str:
+    runtime, codegen = (json.dumps(str(source / name)) for name in ["runtime", "codegen"])
+    return f'tooldef-runtime.path = {runtime}\nserde_json = "1"\n[build-dependencies]\ntooldef-codegen.path = {codegen}'
+
+
 SERDE = 'serde = { version = "1", features = ["derive"] }\nserde_json = "1"\n'
 RUNTIME = f"tooldef-runtime.path = {json.dumps(str(ROOT / 'runtime'))}\n"
 DEPENDENCIES = {
     "command": f"tooldef.path = {json.dumps(str(ROOT))}",
-    "ours": f'{RUNTIME}serde_json = "1"\n[build-dependencies]\ntooldef-codegen.path = {json.dumps(str(ROOT / "codegen"))}',
+    "ours": core_dependencies(ROOT),
     "derived": f'{SERDE}schemars = "1"',
     "from_value": 'serde_json = "1"\nderived.path = "../derived"',
     "calls": f'{RUNTIME}{SERDE}jsonschema = {{ version = "0.66", default-features = false }}\n'
@@ -26,8 +33,20 @@ DEPENDENCIES = {
     "rmcp_server": f'{SERDE}schemars = "1"\ntokio = "1"\nrmcp = {{ version = "3", default-features = false, features = ["macros"] }}',
     "axum_server": f'{SERDE}axum = "0.8"\ntokio = "1"\nuuid = "1"\nsqlx = {{ version = "0.9", default-features = false }}',
 }
-# Logs the CPU time of each of the workspace's own crates.
-WRAPPER = f'#!/usr/bin/env bash\nTIMEFORMAT="$CARGO_PKG_NAME %U %S"\n{{ time "$@" 2>&3; }} 3>&2 2>> "{CPU_LOG}"\n'
+
+
+def wrapper(log: Path) -> str:
+    """A script around `rustc` that logs each run's CPU time."""
+    return f'#!/usr/bin/env bash\nTIMEFORMAT="%U %S $CARGO_PKG_NAME"\n{{ time "$@" 2>&3; }} 3>&2 2>> "{log}"\n'
+
+
+def logged_cpu(log: Path) -> Counter[str]:
+    """Milliseconds for each package. Cargo's own questions to `rustc` belong to none."""
+    spent: Counter[str] = Counter()
+    for user, system, *packages in map(str.split, log.read_text(encoding="utf-8").splitlines()):
+        for package in packages:
+            spent[package] += round(1000 * (float(user) + float(system)))
+    return spent
 
 
 def write(path: str, text: str) -> Path:
@@ -66,7 +85,7 @@ def assemble(tools: list[corpus.Json]) -> None:
     write("from_value/src/lib.rs", from_value)
     for source in (ROOT / "benches/peers").glob("*.rs"):
         write(f"{source.stem}/src/{'lib' if source.stem == 'ours' else 'main'}.rs", source.read_text(encoding="utf-8"))
-    write("wrapper", WRAPPER).chmod(0o755)
+    write("wrapper", wrapper(CPU_LOG)).chmod(0o755)
 
 
 def cargo(*arguments: str) -> None:
