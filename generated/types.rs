@@ -603,3 +603,13 @@ pub fn handler_set(handlers: impl Handlers) -> ::tooldef_runtime::HandlerSet {
     let _ = handlers;
     ::tooldef_runtime::HandlerSet::default()
 }
+
+/// The tools that run in Rust, with the results that they declare. Write each method as an `async fn`.
+#[allow(clippy::new_ret_no_self, clippy::wrong_self_convention)]
+pub trait TypedHandlers: Send + Sync + 'static {}
+
+/// Registers every method, for `tooldef::main` or an executor.
+pub fn typed_handler_set(handlers: impl TypedHandlers) -> ::tooldef_runtime::HandlerSet {
+    let _ = handlers;
+    ::tooldef_runtime::HandlerSet::default()
+}

@@ -19,10 +19,12 @@ pub mod limits;
 mod load;
 mod lower;
 mod markdown;
+mod names;
 mod outputs;
 mod prompt_budget;
 mod render;
 mod rust;
+mod shape;
 mod source;
 mod syntax;
 

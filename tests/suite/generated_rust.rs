@@ -4,11 +4,15 @@ use tooldef_codegen::Outputs;
 
 use crate::support::{catalog, scratch_crate::ScratchCrate};
 
+const RESULTS: &str = include_str!("../fixtures/awkward/results.toml");
+
 #[test]
 fn awkward_definitions_compile_cleanly_and_behave() {
     let scratch = ScratchCrate::new("awkward");
     let awkward = include_str!("../fixtures/awkward/tools.toml");
-    for (folder, definitions) in [("src/awkward", awkward), ("src/empty", "version = 1")] {
+    for (folder, definitions) in
+        [("src/awkward", awkward), ("src/empty", "version = 1"), ("src/results", RESULTS)]
+    {
         Outputs::new(&catalog(definitions)).unwrap().write(scratch.root().join(folder)).unwrap();
     }
     scratch.write("src/lib.rs", include_str!("../fixtures/awkward/lib.rs"));

@@ -228,3 +228,60 @@ fn a_new_crate_serves_its_own_handler_through_every_door() {
     let [debug, release, other] = ["target/debug", "target/release", "bin"].map(store_of);
     assert!(debug == release && debug != other, "{debug}{release}{other}");
 }
+
+const WEATHER: &str = r#"
+version = 1
+[tools.weather]
+description = "The weather"
+returns.properties = { degrees = "number", sky = { enum = ["clear", "grey"] }, note = { type = "string", required = false } }
+"#;
+
+/// A program with both traits, of which it runs the typed one.
+const WEATHER_MAIN: &str = r#"
+#![deny(warnings)]
+use tooldef_runtime::{Context, ToolError, ToolResult, serde_json::json};
+
+mod tools {
+    tooldef_runtime::include_tools!();
+}
+use tools::*;
+
+struct Untyped;
+impl Handlers for Untyped {
+    async fn weather(&self, _: WeatherArgs, _: Context) -> ToolResult {
+        Ok(json!({"degrees": 1, "sky": "grey"}))
+    }
+}
+
+struct Typed;
+impl TypedHandlers for Typed {
+    async fn weather(&self, _: WeatherArgs, _: Context) -> Result<WeatherResult, ToolError> {
+        Ok(WeatherResult { degrees: 20.5, sky: WeatherResultSky::Clear, note: None })
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    drop(handler_set(Untyped));
+    tooldef::main(&CATALOG, typed_handler_set(Typed))
+}
+"#;
+
+#[test]
+fn a_typed_result_is_sent_as_json_and_a_wrong_one_does_not_compile() {
+    let project = initialised("user-has-typed-results");
+    project.write(DEFINITIONS, WEATHER);
+    project.write("src/main.rs", WEATHER_MAIN);
+    let printed = project.cargo(&["run", "--quiet", "--", "call", "weather", "{}"]).stdout;
+    let result: Value = serde_json::from_str(&printed).unwrap();
+    assert_eq!(result["content"], json!({"degrees": 20.5, "sky": "clear"}));
+
+    let as_json = WEATHER_MAIN.replace("Result<WeatherResult, ToolError>", "ToolResult");
+    project.write(
+        "src/main.rs",
+        &as_json
+            .replace("Ok(WeatherResult {", "Ok(json!(WeatherResult {")
+            .replace("None })", "None }))"),
+    );
+    let built = project.try_cargo(&["build"]);
+    assert!(!built.success && built.stderr.contains("E0271"), "{}", built.stderr);
+}

@@ -3,13 +3,12 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::markdown::fenced;
+use crate::markdown::{fenced, printable};
 
 /// A description that could be read as Markdown goes in a `text` fence, where it is no doctest,
 /// link, list or HTML to rustdoc and clippy.
 pub(super) fn doc(description: &str) -> TokenStream {
-    let text: String =
-        description.replace('\t', "    ").chars().filter(|c| is_printable(*c)).collect();
+    let text = printable(description);
     let is_prose = text.starts_with(char::is_alphabetic)
         && !text.contains(['\n', '`', '[', '<', '*', '\\'])
         && !text.contains("://");
@@ -29,9 +28,4 @@ pub(super) fn doc_or(description: &str, noun: &str, name: &str) -> TokenStream {
     } else {
         doc(&format!("The {noun} {name:?}."))
     }
-}
-
-/// rustc refuses a comment that changes the direction of text, or that holds a bare carriage return.
-fn is_printable(c: char) -> bool {
-    c == '\n' || !(c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
 }

@@ -19,8 +19,9 @@ pub(crate) fn files(catalog: &Catalog) -> syn::Result<Vec<(&'static str, String)
     let mut emitter = types::Emitter::new(catalog);
     let mut items = vec![quote! { use ::tooldef_runtime::internal as rt; }];
     let arguments = emitter.emit_all(&mut items);
+    let (results, typed_trait) = emitter.emit_results(&mut items);
     items.extend(calls::items(catalog, &arguments));
-    items.extend(handlers::items(catalog, &arguments));
+    items.extend(handlers::items(catalog, &arguments, &results, &typed_trait));
     Ok(vec![
         ("tools.rs", format(root())?),
         ("types.rs", format(items)?),

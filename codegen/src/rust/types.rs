@@ -3,28 +3,19 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use tooldef_runtime::{
-    Catalog,
-    internal::{Kind, Others, Presence, Schema, SchemaId, Tables, TypeId},
+    Catalog, Tool,
+    internal::{Others, Presence, SchemaId, Tables, TypeId},
 };
 
 use super::{
     docs::{doc, doc_or},
     items::{self, Field, Head},
-    names::{Scope, camel},
+    names::Scope,
 };
-
-enum Shape<'t> {
-    /// `serde_json::Value`, which holds null itself.
-    Json,
-    Unit,
-    Scalar(TokenStream),
-    Named(TypeId),
-    List(Option<SchemaId>),
-    Map(Option<SchemaId>),
-    Struct,
-    Choice(Vec<&'t str>),
-    Union(&'t [SchemaId]),
-}
+use crate::{
+    names::camel,
+    shape::{Shape, adds_null, branch_label, shape},
+};
 
 pub(super) struct Emitter<'t> {
     catalog: &'t Catalog,
@@ -72,35 +63,38 @@ impl<'t> Emitter<'t> {
         arguments
     }
 
-    fn shape(&self, schema: &'t Schema) -> Shape<'t> {
-        match (schema.kind, schema.members(), schema.branches()) {
-            (Kind::Named(named), ..) => Shape::Named(named),
-            (Kind::Any | Kind::Object | Kind::Array, None, Some(branches))
-                if schema.items().is_none() =>
-            {
-                Shape::Union(branches)
+    /// Adds the types of results to `items`, and returns their names, by tool, and that of the trait
+    /// that uses them. They are named after all others, so that `returns` renames nothing.
+    pub fn emit_results(&mut self, items: &mut Vec<TokenStream>) -> (Vec<Option<Ident>>, Ident) {
+        let name_of = |tool: Tool<'_>| {
+            tool.row().returns.map(|_| self.scope.type_name(&format!("{} result", tool.name())))
+        };
+        let results: Vec<Option<Ident>> = self.catalog.tools().map(name_of).collect();
+        for (tool, name) in self.catalog.tools().zip(&results) {
+            if let (Some(schema), Some(name)) = (tool.row().returns, name) {
+                let doc = doc_or(&self.tables.schema(schema).description, "result of", tool.name());
+                self.result(&Head { name: name.clone(), doc, schema });
             }
-            (Kind::Any, ..) => Shape::Json,
-            (Kind::Null, ..) => Shape::Unit,
-            (Kind::Boolean, ..) => Shape::Scalar(quote!(bool)),
-            (Kind::Integer, ..) => Shape::Scalar(quote!(i64)),
-            (Kind::Number, ..) => Shape::Scalar(quote!(f64)),
-            (Kind::String, ..) => match schema.choices().map(|id| self.tables.list(id)) {
-                Some(choices @ [_, ..]) => {
-                    Shape::Choice(choices.iter().filter_map(|choice| choice.as_str()).collect())
-                }
-                _ => Shape::Scalar(quote!(String)),
-            },
-            (Kind::Array, ..) => Shape::List(schema.items()),
-            (Kind::Object, None | Some(([], Others::Allowed)), _) => Shape::Map(None),
-            (Kind::Object, Some(([], Others::Checked(values))), _) => Shape::Map(Some(values)),
-            (Kind::Object, ..) => Shape::Struct,
+        }
+        items.append(&mut self.items);
+        (results, self.scope.type_name("TypedHandlers"))
+    }
+
+    fn result(&mut self, head: &Head) {
+        let Head { name, doc, schema } = head;
+        let shape = shape(self.tables, self.tables.schema(*schema));
+        let hint = name.to_string();
+        if adds_null(self.tables, *schema) || !self.define(head, &shape, &hint) {
+            let is_defined = matches!(shape, Shape::Struct | Shape::Choice(_) | Shape::Union(_));
+            let hint = if is_defined { hint + "Value" } else { hint };
+            let inner = self.rust_type(*schema, &hint, false);
+            self.items.push(quote! { #doc pub type #name = #inner; });
         }
     }
 
     fn named_type(&mut self, head: &Head, is_recursive: bool) {
         let hint = head.name.to_string();
-        let shape = self.shape(self.tables.schema(head.schema));
+        let shape = shape(self.tables, self.tables.schema(head.schema));
         if self.define(head, &shape, &hint) {
             return;
         }
@@ -129,20 +123,18 @@ impl<'t> Emitter<'t> {
     /// parent, and not behind a collection's pointer.
     fn rust_type(&mut self, id: SchemaId, hint: &str, is_inline: bool) -> TokenStream {
         let inner = self.non_null_type(id, hint, is_inline);
-        let holds_null = matches!(self.shape(self.tables.resolve(id)), Shape::Json | Shape::Unit);
-        if !holds_null && self.tables.aliases(id).any(|schema| schema.nullable) {
-            quote!(Option<#inner>)
-        } else {
-            inner
-        }
+        if adds_null(self.tables, id) { quote!(Option<#inner>) } else { inner }
     }
 
     fn non_null_type(&mut self, id: SchemaId, hint: &str, is_inline: bool) -> TokenStream {
         let schema = self.tables.schema(id);
-        match self.shape(schema) {
+        match shape(self.tables, schema) {
             Shape::Json => quote!(::tooldef_runtime::Value),
             Shape::Unit => quote!(()),
-            Shape::Scalar(scalar) => scalar,
+            Shape::Boolean => quote!(bool),
+            Shape::Integer => quote!(i64),
+            Shape::Number => quote!(f64),
+            Shape::String => quote!(String),
             Shape::Named(named) => match &self.named[named.0] {
                 (name, true) if is_inline => quote!(Box<#name>),
                 (name, _) => quote!(#name),
@@ -208,7 +200,7 @@ impl<'t> Emitter<'t> {
     fn union(&mut self, head: &Head, branches: &[SchemaId], hint: &str) {
         let mut scope = Scope::default();
         let variants = branches.iter().map(|id| {
-            let label = self.branch_label(*id);
+            let label = branch_label(self.tables, *id);
             let ident = scope.variant(&label);
             Field {
                 key: "",
@@ -222,28 +214,5 @@ impl<'t> Emitter<'t> {
         });
         let variants: Vec<Field<'_>> = variants.collect();
         self.items.extend(items::union(head, &variants));
-    }
-
-    /// An alternative's type name, its constant, its tag, or else its kind.
-    fn branch_label(&self, id: SchemaId) -> String {
-        let tables = self.tables;
-        let schema = tables.schema(id);
-        if let Kind::Named(named) = schema.kind {
-            return tables.types[named.0].name.to_string();
-        }
-        let only_value =
-            |schema: &Schema| match (schema.constant(), schema.choices().map(|id| tables.list(id)))
-            {
-                (Some(constant), _) => tables.value(constant).as_str(),
-                (_, Some([only])) => only.as_str(),
-                _ => None,
-            };
-        let tag = || {
-            schema
-                .properties()
-                .iter()
-                .find_map(|property| only_value(tables.resolve(property.schema)))
-        };
-        only_value(schema).or_else(tag).or(schema.kind.json_name()).unwrap_or("any").to_owned()
     }
 }
