@@ -14,6 +14,7 @@ mod diagnostic;
 mod diff;
 mod format;
 pub mod import;
+mod json_types;
 #[doc(hidden)]
 pub mod limits;
 mod load;
@@ -24,6 +25,7 @@ mod outputs;
 mod prompt_budget;
 mod render;
 mod rust;
+mod schema_defs;
 mod shape;
 mod source;
 mod syntax;
@@ -36,3 +38,5 @@ pub use diff::Comparison;
 pub use diff::{Change, ChangeKind, Diff, diff};
 pub use format::definition_schema;
 pub use outputs::Outputs;
+#[doc(hidden)]
+pub use schema_defs::json_schema_defs;

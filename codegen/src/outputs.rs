@@ -9,9 +9,15 @@ use std::{
 use serde_json::Value;
 use tooldef_runtime::Catalog;
 
-use crate::{definition_schema, rust, source::normalize};
+use crate::{
+    definition_schema,
+    json_types::{python, typescript},
+    rust,
+    source::normalize,
+};
 
-/// The Rust, the system prompt, the schemas and the tool reference of one catalog.
+/// The Rust, the system prompt, the schemas and the tool reference of one catalog, or else its
+/// Python or its TypeScript.
 #[derive(Clone, Debug)]
 pub struct Outputs {
     files: Vec<(&'static str, String)>,
@@ -30,6 +36,16 @@ impl Outputs {
             ("definition.schema.json", format!("{:#}\n", definition_schema())),
         ]);
         Ok(Self { files })
+    }
+
+    /// Only `tools.py`: the types and the handlers' class, for the Python package.
+    pub fn python(catalog: &Catalog) -> Self {
+        Self { files: vec![("tools.py", python::file(catalog))] }
+    }
+
+    /// Only `tools.ts`: the types and the handlers' interface, for the npm package.
+    pub fn typescript(catalog: &Catalog) -> Self {
+        Self { files: vec![("tools.ts", typescript::file(catalog))] }
     }
 
     /// Each file's name and text.

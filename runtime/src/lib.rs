@@ -104,7 +104,7 @@ pub mod internal {
     pub use crate::catalog::sql_text::{SqlDialect, SqlPiece, one_statement};
     pub use crate::catalog::template::{Setting, Slot, body_templates, settings, slots};
     pub use crate::catalog::{name_index::name_index, providers::*, routes::*, settings::*};
-    pub use crate::emit::export::mcp_tool;
+    pub use crate::emit::{export::mcp_tool, json_schema::schema_bundle};
     pub use crate::schema::check::{Checker, check_default};
     pub use crate::schema::documents::{Document, DocumentKind};
     pub use crate::schema::json::{parse as parse_json, spaced as spaced_json};

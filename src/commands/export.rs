@@ -6,6 +6,7 @@ use std::{
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use serde_json::Value;
+use tooldef_codegen::json_schema_defs;
 use tooldef_runtime::{self as runtime, ExportOptions, Toolset};
 
 use super::{WrongUsage, print, selection::Selection};
@@ -31,6 +32,8 @@ pub(crate) struct Export {
 enum Target {
     /// An object with each tool's JSON Schema, by name
     JsonSchema,
+    /// One JSON Schema with every argument and result type under `$defs`
+    JsonSchemaDefs,
     /// A reference for people
     Markdown,
     /// `tools` for Ollama's /api/chat
@@ -98,6 +101,7 @@ impl Export {
                     tools.tools().map(|tool| (tool.name(), tool.schema_with_pickers())).collect();
                 print(format_args!("{schemas:#}"))
             }
+            Target::JsonSchemaDefs => print(format_args!("{:#}", json_schema_defs(&tools))),
             Target::Openapi => print(format_args!("{:#}", tools.openapi())),
             Target::Markdown => print(tools.markdown()),
             Target::OllamaFormat => print_export(&tools.ollama_format()),

@@ -1,13 +1,13 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use tooldef_codegen::Outputs;
 
 use super::exit_code;
 use crate::project::Project;
 
-/// Write what the build writes: Rust, the system prompt, schemas and a tool reference
+/// Write the types and the handlers' interface, in Rust, Python or TypeScript
 #[derive(Args)]
 #[command(after_help = "Example:\n  tooldef generate --out generated --check")]
 pub(crate) struct Generate {
@@ -15,14 +15,33 @@ pub(crate) struct Generate {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
+    /// The language
+    #[arg(long, value_name = "LANGUAGE", ignore_case = true, default_value = "rust")]
+    lang: Language,
+
     /// Write nothing, and fail if a file is out of date
     #[arg(long)]
     check: bool,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Language {
+    /// What the build writes: Rust, the system prompt, schemas and a tool reference
+    Rust,
+    /// tools.py
+    Python,
+    /// tools.ts
+    Typescript,
+}
+
 impl Generate {
     pub fn run(self, project: &Project) -> Result<ExitCode> {
-        let outputs = Outputs::new(&*project.catalog()?)?;
+        let catalog = project.catalog()?;
+        let (outputs, flag) = match self.lang {
+            Language::Rust => (Outputs::new(&catalog)?, ""),
+            Language::Python => (Outputs::python(&catalog), " --lang python"),
+            Language::Typescript => (Outputs::typescript(&catalog), " --lang typescript"),
+        };
         if !self.check {
             outputs.write(&self.out)?;
             return Ok(ExitCode::SUCCESS);
@@ -30,7 +49,7 @@ impl Generate {
         let stale = outputs.stale(&self.out);
         for path in &stale {
             eprintln!(
-                "error: {} is out of date: run `tooldef generate --out {}`",
+                "error: {} is out of date: run `tooldef generate --out {}{flag}`",
                 path.display(),
                 self.out.display()
             );

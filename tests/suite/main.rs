@@ -17,6 +17,7 @@ mod extraction;
 #[cfg(unix)]
 mod finish;
 mod generated_rust;
+mod generated_types;
 mod grammar;
 mod http_tools;
 mod import_command;

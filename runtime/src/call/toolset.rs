@@ -10,7 +10,8 @@ use crate::{
 /// Some of a catalog's tools. Any other is absent from the prompt, and a call to it is `denied`.
 #[derive(Clone, Debug)]
 pub struct Toolset<'a> {
-    pub(crate) catalog: &'a Catalog,
+    #[doc(hidden)]
+    pub catalog: &'a Catalog,
     pub(crate) policy: Option<&'a Policy>,
     /// Sorted indexes of tools, once the set is narrowed by more than the policy.
     pub(crate) only: Option<Arc<[usize]>>,

@@ -37,15 +37,33 @@ impl Tool<'_> {
 pub(crate) fn standalone(tables: &Tables, id: SchemaId) -> Value {
     let mut writer = Writer { tables, defs: Map::new() };
     let mut root = writer.schema(id);
-    for named in tables.types_used_by([id]) {
-        let row = &tables.types[named.0];
-        let schema = writer.schema(row.schema);
-        writer.defs.insert(row.name.to_string(), schema.into());
-    }
+    writer.define_types_used_by([id]);
     if !writer.defs.is_empty() {
         root.insert("$defs".into(), writer.defs.into());
     }
     root.into()
+}
+
+/// A schema for any one of `roots`, each a name, a description for want of its own, and a schema.
+/// They and the named types that they use are under `$defs`, so no root may have a type's name.
+pub fn schema_bundle(tables: &Tables, roots: &[(String, &str, SchemaId)]) -> Value {
+    let mut writer = Writer { tables, defs: Map::new() };
+    for (name, description, id) in roots {
+        let mut schema = writer.schema(*id);
+        if !description.is_empty() && !schema.contains_key("description") {
+            schema.shift_insert(0, "description".into(), json!(description));
+        }
+        writer.defs.insert(name.clone(), schema.into());
+    }
+    writer.define_types_used_by(roots.iter().map(|(.., id)| *id));
+    let mut bundle = json!({ "$schema": "https://json-schema.org/draft/2020-12/schema" });
+    // Some generators write only what the root reaches. An empty `anyOf` is invalid.
+    if !roots.is_empty() {
+        bundle["anyOf"] =
+            roots.iter().map(|(name, ..)| json!({ "$ref": reference(name) })).collect();
+    }
+    bundle["$defs"] = writer.defs.into();
+    bundle
 }
 
 /// The `$ref` for an entry of `$defs`.
@@ -65,6 +83,14 @@ struct Writer<'t> {
 }
 
 impl Writer<'_> {
+    fn define_types_used_by(&mut self, roots: impl IntoIterator<Item = SchemaId>) {
+        for named in self.tables.types_used_by(roots) {
+            let row = &self.tables.types[named.0];
+            let schema = self.schema(row.schema);
+            self.defs.insert(row.name.to_string(), schema.into());
+        }
+    }
+
     fn schema(&mut self, id: SchemaId) -> Map<String, Value> {
         let tables = self.tables;
         let schema = tables.schema(id);

@@ -1,0 +1,7 @@
+//! Emits the languages whose types describe JSON as it is, with no reader in between.
+
+mod declare;
+mod model;
+pub(crate) mod python;
+mod text;
+pub(crate) mod typescript;
