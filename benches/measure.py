@@ -6,6 +6,7 @@ from collections.abc import Callable
 import chart
 import clean_build
 import compiled
+import handlers
 import scaling
 import servers
 import workspace
@@ -17,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "scale": scaling.definitions,
     "stream": scaling.stream,
     "mcp": servers.mcp,
+    "python": handlers.python,
     "rest": servers.rest,
     "chart": chart.draw,
     "lint": workspace.lint,

@@ -52,6 +52,10 @@ def mcp() -> None:
         "rmcp": [TARGET / "release/rmcp_server"],
         "FastMCP": [Path(os.environ["TOOLDEF_FASTMCP"]) / "bin/python", ROOT / "benches/peers/fastmcp_server.py"],
     }
+    compare(servers)
+
+
+def compare(servers: dict[str, Command]) -> None:
     rounds = [{name: mcp_round(command) for name, command in servers.items()} for _ in range(ROUNDS)]
     for name in servers:
         start, single, many, peak = (statistics.median(column) for column in zip(*(it[name] for it in rounds), strict=True))

@@ -20,6 +20,7 @@ pub static CATALOG: Catalog = Catalog {
         indexes: Indexes::new(),
     },
     settings: Borrowed(&SETTINGS),
+    source: Borrowed(""),
 };
 
 static TOOLS: [ToolRow; 8] = [

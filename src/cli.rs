@@ -42,6 +42,7 @@ enum Command {
     Verify(verify::Verify),
     Serve(serve::Serve),
     Call(call::Call),
+    Pipe(pipe::Pipe),
     #[command(subcommand)]
     Keys(keys::Keys),
     Chat(chat::Chat),
@@ -71,6 +72,7 @@ impl Command {
             Self::Import(command) => command.run(),
             Self::Keys(command) => command.run(project),
             Self::Call(command) => command.run(project),
+            Self::Pipe(command) => command.run(project),
             Self::Chat(command) => command.run(project),
             Self::Verify(command) => command.run(project),
             Self::Add(command) => command.run(project),

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Result, bail};
 use tooldef_codegen::Definitions;
-use tooldef_runtime::{Catalog, HandlerSet};
+use tooldef_runtime::{Catalog, HandlerSet, internal::shell_word};
 
 pub(crate) const DEFAULT_FILE: &str = "definitions/tools.toml";
 pub(crate) const FILES: [&str; 3] =
@@ -37,9 +37,10 @@ impl Project {
     /// How a command for this project begins, for a hint.
     pub fn command_line(&self) -> String {
         let own = self.compiled.and_then(|_| std::env::args_os().next());
-        let program = own.map_or("tooldef".into(), |program| shell_word(Path::new(&program)));
+        let program =
+            own.map_or("tooldef".into(), |program| shell_word(&program.to_string_lossy()));
         match &self.file {
-            Some(file) => format!("{program} -d {}", shell_word(file)),
+            Some(file) => format!("{program} -d {}", shell_word(&file.to_string_lossy())),
             None => program,
         }
     }
@@ -53,14 +54,6 @@ impl Project {
                 Cow::Borrowed(compiled)
             }
         })
-    }
-}
-
-fn shell_word(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    match text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c)) {
-        true => text.into_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }
 

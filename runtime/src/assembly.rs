@@ -11,6 +11,8 @@ impl ExecutorBuilder {
     /// Fails if the root folder cannot be opened. No server is started until its first call.
     pub fn build(mut self) -> io::Result<Executor> {
         self.catalog.checked_settings().map_err(io::Error::other)?;
+        let worker =
+            backends::Worker::new(self.catalog.clone(), self.handlers.0.keys().cloned().collect());
         let handlers = backends::Handlers::new(std::mem::take(&mut self.handlers), &self.catalog);
         let builtins = backends::Builtins::new(&self.root, &self.private_paths)?;
         #[cfg(feature = "mcp-client")]
@@ -29,6 +31,6 @@ impl ExecutorBuilder {
                 .backend(backends::Sql::default())
                 .backend(backends::Google);
         }
-        self.backend(handlers).backend(builtins).build_as_given()
+        self.backend(worker).backend(handlers).backend(builtins).build_as_given()
     }
 }

@@ -4,7 +4,7 @@
 //! it that one caller is offered: it gives the system prompt and validates calls.
 
 // Each folder imports only from those listed after it.
-#[cfg(feature = "mcp-server")]
+#[cfg(any(feature = "mcp-server", feature = "pipe"))]
 mod doors;
 
 #[cfg(feature = "agent")]
@@ -70,6 +70,12 @@ pub mod mcp_server {
     pub use crate::{doors::mcp::McpServer, executor::Content};
 }
 
+#[cfg(feature = "pipe")]
+#[doc(hidden)]
+pub mod pipe {
+    pub use crate::doors::pipe::Application;
+}
+
 /// Serves an executor's tools over HTTP: REST routes, MCP at `/mcp`, OpenAPI and the web page.
 #[cfg(feature = "rest")]
 pub mod rest {
@@ -109,7 +115,7 @@ pub mod internal {
     pub use crate::schema::documents::{Document, DocumentKind};
     pub use crate::schema::json::{parse as parse_json, spaced as spaced_json};
     pub use crate::schema::raw_schema::{RawSchema, walk as walk_schema};
-    pub use crate::schema::suggest::{fold_case, nearest};
+    pub use crate::schema::suggest::{fold_case, nearest, shell_word};
     pub use crate::schema::{formats::Format, notation::Notation, pattern::Pattern, tables::*};
     pub use serde;
     pub use std::borrow::Cow::Borrowed;

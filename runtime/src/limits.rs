@@ -52,6 +52,18 @@ pub const MAX_MCP_LIST_BYTES: usize = 32 << 20;
 /// The most pages in an MCP server's list of tools.
 pub const MAX_MCP_LIST_PAGES: usize = 10_000;
 
+/// The most bytes in one message from Python or TypeScript. Escapes make it longer than its value.
+pub const MAX_PIPE_MESSAGE_BYTES: usize = 64 << 20;
+
+/// How long the `[handlers]` process may take to start. `uv run` may install packages first.
+pub const HANDLERS_START_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(50);
+
+/// How long the `[handlers]` process may take to exit once its stdin is closed.
+pub const HANDLERS_STOP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(1);
+
+/// How long the `[handlers]` process may be blocked, after a call was given up, before it is replaced.
+pub const HANDLERS_SILENCE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+
 /// How deep handlers may call tools whose handlers call tools.
 pub const MAX_NESTED_CALLS: usize = 8;
 

@@ -49,6 +49,7 @@ impl Chat {
             );
         }
         self.running.run(project, async |executor| {
+            executor.prepare().await.map_err(anyhow::Error::msg)?;
             let mut history = History::open(self.conversation.clone())?;
             let input = Input::open()?;
             let agent = self.agent(executor.clone(), &input).await?;

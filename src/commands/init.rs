@@ -1,3 +1,6 @@
+mod rust;
+mod scripts;
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -6,62 +9,77 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use toml_edit::{DocumentMut, InlineTable, value};
+use tooldef_codegen::{Definitions, Outputs};
+use tooldef_runtime::Catalog;
 
 use crate::project::{self, DEFAULT_FILE};
 
-/// Start a project: a definition file, and with --rust a crate that compiles it
+/// Start a project: a definition file, and if you wish a handler in Python, TypeScript or Rust
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  tooldef init\n  tooldef init my-agent --rust --path ../tooldef"
+    after_help = "Examples:\n  tooldef init\n  tooldef init my-agent --python\n  tooldef init my-agent --rust --path ../tooldef"
 )]
 pub(crate) struct Init {
     /// The project's folder
     #[arg(default_value = ".")]
     dir: PathBuf,
 
+    /// Also write a handler in Python
+    #[arg(long, group = "language")]
+    python: bool,
+
+    /// Also write a handler in TypeScript
+    #[arg(long, group = "language")]
+    typescript: bool,
+
     /// Also make a Rust crate
-    #[arg(long)]
+    #[arg(long, group = "language")]
     rust: bool,
 
-    /// Take tooldef's crates from this git repository [default: from the registry]
-    #[arg(long, value_name = "URL", requires = "rust", conflicts_with = "path")]
-    git: Option<String>,
+    #[command(flatten)]
+    crates: rust::Crates,
+}
 
-    /// Take tooldef's crates from this checkout
-    #[arg(long, value_name = "DIR", requires = "rust")]
-    path: Option<PathBuf>,
+/// What a language adds to a new project.
+#[derive(Default)]
+struct Starter {
+    definitions: String,
+    /// For a language in which no build will do it.
+    generate: Option<fn(&Catalog) -> Outputs>,
+    files: Vec<(&'static str, String)>,
+    /// Files that the folder may have already, which are then kept.
+    unless_present: Vec<(&'static str, String)>,
+    warning: Option<&'static str>,
+    next: String,
 }
 
 impl Init {
     pub fn run(self) -> Result<ExitCode> {
-        if let Some(file) = project::file_in(&self.dir)? {
-            bail!(
-                "{} already exists, and nothing was written: choose another folder",
-                file.display()
-            );
-        }
-        let rust_tools = if self.rust { include_str!("../starter/rust_tools.toml") } else { "" };
-        let mut files =
-            vec![(DEFAULT_FILE, include_str!("../starter/tools.toml").to_owned() + rust_tools)];
-        if self.rust {
-            files.extend([
-                ("Cargo.toml", self.manifest()?),
-                ("build.rs", include_str!("../starter/build.rs.txt").to_owned()),
-                ("src/main.rs", include_str!("../starter/main.rs.txt").to_owned()),
-            ]);
-        }
+        let starter = match self {
+            Self { python: true, .. } => scripts::python(),
+            Self { typescript: true, .. } => scripts::typescript(&self.dir)?,
+            Self { rust: true, .. } => self.crates.starter(&self.dir)?,
+            _ => Starter { next: "tooldef prompt".into(), ..Starter::default() },
+        };
+        let definitions = include_str!("../starter/tools.toml").to_owned() + &starter.definitions;
+        let catalog = Definitions::parse(DEFAULT_FILE, &definitions)?.into_catalog();
+        let generated = starter.generate.map(|generate| generate(&catalog));
+        let mut files = vec![(DEFAULT_FILE, definitions.as_str())];
+        files.extend(generated.iter().flat_map(Outputs::files));
+        files.extend(starter.files.iter().map(|(name, text)| (*name, text.as_str())));
+
+        let mut paths = files.iter().map(|(name, _)| self.dir.join(name));
         if let Some(path) =
-            files.iter().map(|(name, _)| self.dir.join(name)).find(|path| path.exists())
+            project::file_in(&self.dir)?.or_else(|| paths.find(|path| path.exists()))
         {
             bail!(
-                "{} already exists, and nothing was written: choose another folder, or leave out --rust",
+                "{} already exists, and nothing was written: choose another folder",
                 path.display()
             );
         }
-        if self.rust && !self.dir.join(".gitignore").exists() {
-            files.push((".gitignore", "/target\n".to_owned()));
-        }
+        let absent =
+            starter.unless_present.iter().filter(|(name, _)| !self.dir.join(name).exists());
+        files.extend(absent.map(|(name, text)| (*name, text.as_str())));
         for (name, text) in files {
             let path = self.dir.join(name);
             let written =
@@ -69,45 +87,20 @@ impl Init {
             written.with_context(|| format!("cannot write {}", path.display()))?;
             eprintln!("Created {}", path.display());
         }
-        eprintln!(
-            "Next, in that folder: {}",
-            if self.rust { "cargo run -- prompt" } else { "tooldef prompt" }
-        );
-        Ok(ExitCode::SUCCESS)
-    }
-
-    fn manifest(&self) -> Result<String> {
-        let mut manifest: DocumentMut = include_str!("../starter/Cargo.toml.txt").parse()?;
-        manifest["package"]["name"] = value(package_name(&std::path::absolute(&self.dir)?));
-        let crates = [
-            ("dependencies", "tooldef", "."),
-            ("dependencies", "tooldef-runtime", "runtime"),
-            ("build-dependencies", "tooldef-codegen", "codegen"),
-        ];
-        for (section, name, folder) in crates {
-            manifest[section][name] = value(self.source(folder)?);
+        if let Some(warning) = starter.warning {
+            eprintln!("warning: {warning}");
         }
-        Ok(manifest.to_string())
-    }
-
-    /// Where the crate in this folder of our repository comes from.
-    fn source(&self, folder: &str) -> Result<InlineTable> {
-        let (key, place) = match (&self.git, &self.path) {
-            (Some(url), _) => ("git", url.clone()),
-            (_, Some(checkout)) => {
-                let manifest = checkout.join(folder).join("Cargo.toml").canonicalize();
-                let manifest = manifest.with_context(|| {
-                    format!("--path: {} is not a checkout of tooldef", checkout.display())
-                })?;
-                ("path", manifest.parent().unwrap_or(checkout).display().to_string())
-            }
-            _ => ("version", env!("CARGO_PKG_VERSION").to_owned()),
-        };
-        Ok(InlineTable::from_iter([(key, place)]))
+        eprintln!("Next, in that folder: {}", starter.next);
+        Ok(ExitCode::SUCCESS)
     }
 }
 
-/// The folder's name, made one that cargo takes and that is none of ours.
+/// The tool whose handler is in this file.
+fn greet(file: &str) -> String {
+    include_str!("../starter/greet.toml").replace("{file}", file)
+}
+
+/// The folder's name, made one that cargo and npm take and that is none of ours.
 fn package_name(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let words: Vec<&str> = name

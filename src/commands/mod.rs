@@ -18,6 +18,7 @@ pub(crate) mod keys;
 pub(crate) mod list;
 mod model;
 pub(crate) mod parse;
+pub(crate) mod pipe;
 pub(crate) mod prompt;
 mod running;
 pub(crate) mod saved;

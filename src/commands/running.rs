@@ -2,9 +2,10 @@
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use tooldef_runtime::{
+    Catalog,
     executor::{Executor, ExecutorBuilder, JsonLines, PostHog},
     limits::{DEFAULT_MAX_MEDIA_BYTES, DEFAULT_MAX_RESULT_BYTES, DEFAULT_MAX_VALUE_BYTES},
 };
@@ -59,14 +60,17 @@ impl Running {
     }
 
     pub fn builder(&self, project: &Project) -> Result<ExecutorBuilder> {
-        let catalog = project.catalog()?;
-        let mut builder = Executor::builder(catalog.clone().into_owned())
+        self.builder_for(project, &*project.catalog()?)
+    }
+
+    pub fn builder_for(&self, project: &Project, catalog: &Catalog) -> Result<ExecutorBuilder> {
+        let mut builder = Executor::builder(catalog.clone())
             .only(&self.selection.narrow(catalog.all())?)
             .max_result_bytes(self.max_result_bytes)
             .max_value_bytes(self.max_value_bytes)
             .max_media_bytes(self.max_media_bytes);
         builder = crate::database::give_to(builder.handlers(project.handlers.clone()), project)?;
-        if let Some(policy) = self.selection.policy(&catalog)? {
+        if let Some(policy) = self.selection.policy(catalog)? {
             builder = builder.policy(policy);
         }
         if let Some(root) = &self.root {
@@ -85,6 +89,16 @@ impl Running {
         }
         Ok(builder)
     }
+}
+
+/// An executor for many calls, whose handlers are known to start.
+pub(super) async fn prepared(builder: ExecutorBuilder) -> Result<Executor> {
+    let executor = builder.build()?;
+    if let Err(error) = executor.prepare().await {
+        executor.shutdown().await;
+        bail!(error);
+    }
+    Ok(executor)
 }
 
 pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -22,7 +22,7 @@ use tooldef_runtime::{
 
 use super::{
     WrongUsage,
-    running::{Running, block_on, terminated},
+    running::{Running, block_on, prepared, terminated},
 };
 use crate::project::Project;
 
@@ -80,7 +80,7 @@ impl Serve {
         }
         let builder = self.running.builder(project)?.allow_private_hosts(self.allow_private_hosts);
         block_on(async {
-            let executor = builder.build()?;
+            let executor = prepared(builder).await?;
             let served = match self.http {
                 Some(address) => serve_http(self.application(&executor).await?, address).await,
                 None => serve_stdio(executor.clone()).await,

@@ -39,6 +39,10 @@ impl Validate {
         while read_line(&mut input, &mut line)? {
             let restored = self.restored(tools, &line);
             if let Some(result) = self.answer(tools, restored.as_ref().unwrap_or(&line)) {
+                let result = match self.from {
+                    Some(target) => result.map_err(|refusal| tools.reword(target, refusal)),
+                    None => result,
+                };
                 all_ok &= result.is_ok();
                 write_result(&mut output, &result)?;
             }

@@ -6,6 +6,7 @@
 sleep 600 &
 echo "$$ $!" >> starts
 echo "Starting up..."
+echo "Using the token ${TOKEN:-}" >&2
 
 reply() { printf '{"jsonrpc":"2.0","id":%s,"%s":%s}\n' "$id" "$1" "$2"; }
 text() { printf '{"type":"text","text":"%s"}' "$1"; }

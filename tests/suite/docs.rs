@@ -19,12 +19,13 @@ fn pages() -> Vec<(String, String)> {
 }
 
 /// Each fenced block's language and text.
-fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+pub fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
     page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
 }
 
-fn named_path(block: &str) -> Option<&str> {
-    let comment = block.lines().next()?.trim_start_matches('{').strip_prefix("# ")?;
+pub fn named_path(block: &str) -> Option<&str> {
+    let first = block.lines().next()?.trim_start_matches('{');
+    let comment = first.strip_prefix("# ").or(first.strip_prefix("// "))?;
     Some(comment.trim_end_matches(" #}")).filter(|path| path.contains('.') && !path.contains(' '))
 }
 

@@ -316,6 +316,59 @@ fn the_command_prints_losses_apart() {
 }
 
 #[test]
+fn a_providers_own_fields_around_a_call_are_no_mistake() {
+    let folder = Folder::project("tools.now.description = 'The time'");
+    let cases = [
+        (
+            true,
+            json!({"type": "tool_use", "id": "t", "name": "now", "input": {}, "caller": {"type": "direct"}}),
+        ),
+        (
+            true,
+            json!({"type": "function_call", "call_id": "c", "name": "now", "arguments": "{}", "namespace": "n"}),
+        ),
+        (
+            true,
+            json!({"id": "c", "function": {"name": "now", "arguments": "{}", "next_year": 1}, "index": 0}),
+        ),
+        (true, json!({"functionCall": {"name": "now", "args": {}}, "thoughtSignature": "x"})),
+        (true, json!({"id": null, "name": "now", "args": {}, "will_continue": null})),
+        (false, json!({"name": "now", "arguments": {}, "zone": "UTC"})),
+        (false, json!({"type": "tool_use", "id": "t", "name": "now", "zone": "UTC"})),
+    ];
+    for (is_valid, call) in cases {
+        for flags in [&["validate"][..], &["validate", "--strict", "--from", "anthropic"]] {
+            assert_eq!(folder.pipe(flags, call.to_string()).json()["ok"], is_valid, "{call}");
+        }
+    }
+}
+
+#[test]
+fn a_refusal_speaks_in_the_names_that_the_model_was_given() {
+    let folder = Folder::project(
+        r#"
+        tools."orders.find" = { description = "Find", args."$top" = "integer", args.by.properties."a b" = "string" }
+        tools."orders.drop" = { description = "Drop", capabilities = ["edit_files"] }
+        "#,
+    );
+    let said = |from: &[&str], name: &str| {
+        let call = json!({"name": name, "arguments": {"by": {}}}).to_string();
+        let verdict = folder.pipe(&[&["validate", "--allow", ""], from].concat(), call).json();
+        verdict["message"].as_str().unwrap().to_owned()
+    };
+    for from in [&["--from", "openai"][..], &["--from", "anthropic"], &[]] {
+        assert!(said(from, "orders_find").contains("Signature: orders_find("));
+        assert!(said(from, "orders_drop").starts_with("`orders_drop` may not"));
+    }
+    assert!(said(&["--from", "openai"], "orders_fnd").ends_with("mean `orders_find`?"));
+    assert!(said(&["--from", "openai"], "orders_find").contains("`$top`"));
+    let renamed = said(&["--from", "anthropic"], "orders_find");
+    assert!(renamed.contains("`_top`") && renamed.contains("`by.a_b`"), "{renamed}");
+    assert!(!renamed.contains("$top") && !renamed.contains("a b"), "{renamed}");
+    assert!(said(&[], "orders.find").contains("Signature: orders.find("));
+}
+
+#[test]
 #[ignore = "needs ../shared"]
 fn the_corpus_meets_every_providers_rules() {
     let specs = ["2025-11-25", "2026-07-28"].map(|revision| {

@@ -23,6 +23,8 @@ mod http_tools;
 mod import_command;
 mod import_corpus;
 mod import_openapi;
+#[cfg(target_os = "linux")]
+mod languages;
 mod layers;
 mod load;
 #[cfg(unix)]

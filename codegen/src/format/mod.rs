@@ -63,6 +63,8 @@ section! {
         capabilities: Named<Effect>,
         /// What is granted when tools run.
         policy: PolicySpec,
+        /// The Python or TypeScript program that runs the tools which have no other back end.
+        handlers: HandlersSpec,
         /// MCP servers, by name.
         servers: Named<ServerSpec>,
         /// Outside services, by name.
@@ -107,6 +109,18 @@ section! {
         allow: List<String>,
         /// Capabilities that are granted when a person agrees.
         ask: List<String>,
+    }
+}
+
+section! {
+    /// A program that calls its handlers' `serve`. `${NAME}` in any text is an environment variable.
+    HandlersSpec {
+        /// The program and its arguments.
+        command: List<String>,
+        /// Environment variables, beside those that tooldef has.
+        env: Named<String>,
+        /// The folder that `command` runs in, from this file's folder.
+        cwd: String,
     }
 }
 

@@ -7,6 +7,7 @@ mod builtins;
 mod capabilities;
 mod consistency;
 mod cycles;
+mod handlers;
 mod http;
 mod keys;
 mod mcp;
@@ -84,6 +85,10 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
     let prompt = last_section(files, "prompt", |file| &file.prompt, diagnostics);
     let reference = last_section(files, "reference", |file| &file.reference, diagnostics);
     let policy = last_section(files, "policy", |file| &file.policy, diagnostics);
+    let handlers =
+        last_section(files, "handlers", |file| &file.handlers, diagnostics).zip(files.last());
+    let handlers =
+        handlers.map(|((file, spec), root)| handlers::program(file, spec, root, diagnostics));
     let settings = Settings {
         intro: prompt
             .and_then(|(_, spec)| given(&spec.intro))
@@ -119,6 +124,7 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
         ask,
         servers: mcp::servers(&servers, lowering.diagnostics),
         providers,
+        handlers,
         tools: tool_settings,
     };
 
@@ -143,9 +149,11 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
         indexes: Default::default(),
     };
     values::check(&tables, &lowering.written_values, lowering.diagnostics);
+    let root = files.last().and_then(|file| std::path::absolute(&file.path).ok());
     let catalog = Catalog {
         tables,
         settings: serde_json::to_string(&run_settings).into_iter().map(Lazy::owned).collect(),
+        source: root.map(|path| path.to_string_lossy().into_owned()).unwrap_or_default().into(),
     };
     for (tool, spec) in catalog.tools().zip(tool_specs.values()) {
         builtins::check(tool, &catalog.tables, &spec.value, lowering.diagnostics);

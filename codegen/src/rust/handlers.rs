@@ -24,7 +24,9 @@ pub(super) fn items(
     typed_trait: &Ident,
 ) -> Vec<TokenStream> {
     let tools = catalog.tools().zip(arguments.iter().zip(results));
-    let tools = tools.filter(|(tool, _)| tool.settings().backend == BackendSettings::Handler);
+    let is_ours = catalog.settings().handlers.is_none();
+    let tools =
+        tools.filter(|(tool, _)| is_ours && tool.settings().backend == BackendSettings::Handler);
     let names: Vec<&str> = tools.clone().map(|(tool, _)| tool.name()).collect();
     let typed: Vec<Method<'_>> = tools
         .zip(Scope::default().fields(&names))

@@ -8,7 +8,7 @@ use tooldef_runtime::{Capability, Catalog, Code, Style, internal::*};
 
 use super::index;
 
-pub(super) fn items(Catalog { tables, settings }: &Catalog) -> Vec<TokenStream> {
+pub(super) fn items(Catalog { tables, settings, source: _ }: &Catalog) -> Vec<TokenStream> {
     let (style, tools_by_name) = (tables.style.emit(), tables.tools_by_name.emit());
     let (intro, chat_style) = (&*tables.intro, tables.chat_style.emit());
     vec![
@@ -32,6 +32,7 @@ pub(super) fn items(Catalog { tables, settings }: &Catalog) -> Vec<TokenStream> 
                     indexes: Indexes::new(),
                 },
                 settings: Borrowed(&SETTINGS),
+                source: Borrowed(""),
             };
         },
         table("TOOLS", quote!(ToolRow), &tables.tools),

@@ -3,7 +3,7 @@
 use super::{Agent, Conversation, Error, Notice, conversation::Exchange, layout::Layout};
 use crate::{
     call::Toolset,
-    emit::{Target, estimate_tokens, export::renamed_tools},
+    emit::{Target, estimate_tokens, export::renamed_tools, results::FAILED},
     models::{DoneReason, Message, Profile, Reply, Request},
 };
 
@@ -238,6 +238,10 @@ impl<'a> Draft<'a, '_> {
 fn name_as_offered(messages: &mut [Message], tools: &Toolset<'_>, target: Target) {
     let renamed = renamed_tools(tools.catalog, target);
     for message in messages {
+        if message.tool_name.is_some() && message.content.starts_with(FAILED) {
+            message.content =
+                tools.reword_text(target, message.tool_name.as_deref(), &message.content);
+        }
         let names = message.tool_calls.iter_mut().map(|call| &mut call.function.name);
         for name in names.chain(&mut message.tool_name) {
             if let Some(offered) = renamed.get(name.as_str()) {

@@ -7,12 +7,11 @@ use serde_json::{Value, json};
 use super::conversation::{Exchange, Round, essence};
 use crate::{
     call::Toolset,
-    emit::{ExportOptions, PromptOptions, Target, estimate_tokens},
+    emit::{ExportOptions, PromptOptions, Target, estimate_tokens, results::report},
     models::{FunctionCall, Message},
     schema::{documents::Style, json::spaced},
 };
 
-const AFTER_RESULTS: &str = r#"If that is enough, reply with {"answer": "<text>"}."#;
 const ASSISTANT: &str = "You are a helpful assistant.";
 /// Beside results, these words would keep a small model from using them.
 const WITHOUT_RESULTS: &str = "Answer from what you know. If the user wants something done or looked up, \
@@ -77,7 +76,7 @@ impl Layout {
         let results =
             round.calls.iter().zip(round.results.iter().map(|it| shorten(it, result_tokens)));
         let calls = || round.calls.iter().map(|call| json!(call.function));
-        let (written, report) = match self {
+        let (written, style) = match self {
             Self::Native(_) if round.verbatim.is_none() => {
                 let mut reply = Message::assistant(&round.text);
                 (reply.tool_calls, reply.thinking) = (round.calls.clone(), round.thinking.clone());
@@ -85,24 +84,18 @@ impl Layout {
                 let results = results.map(|(call, result)| Message::tool_result(call, result));
                 return [reply].into_iter().chain(results).collect();
             }
-            Self::Prompt(Style::List) => {
-                let lines: String = results
-                    .map(|(_, result)| format!("<tool_response>{result}</tool_response>\n"))
-                    .collect();
-                (
-                    format!("<tool_call>{}</tool_call>", spaced(&calls().collect())),
-                    format!("{lines}Use this to go on with my request: {message}"),
-                )
-            }
+            Self::Prompt(Style::List) => (
+                format!("<tool_call>{}</tool_call>", spaced(&calls().collect())),
+                Some(Style::List),
+            ),
             _ => {
-                let mut report: Vec<String> = results
-                    .map(|(call, result)| format!("Result of {}:\n{result}", call.function.name))
-                    .collect();
-                report.extend(matches!(self, Self::Prompt(_)).then(|| AFTER_RESULTS.to_owned()));
                 let only = calls().next().filter(|_| round.calls.len() == 1);
-                (only.unwrap_or_else(|| calls().collect()).to_string(), report.join("\n\n"))
+                let style = if let Self::Prompt(style) = self { Some(style) } else { None };
+                (only.unwrap_or_else(|| calls().collect()).to_string(), style)
             }
         };
+        let results = results.map(|(call, result)| (call.function.name.as_str(), result));
+        let report = report(style, results, Some(message));
         vec![Message::assistant(round.verbatim.clone().unwrap_or(written)), Message::user(report)]
     }
 }

@@ -12,12 +12,10 @@ use crate::{
     call::{Refusal, Toolset, ValidCall},
     emit::grammar::Replies,
     models::{DoneReason, ErrorKind, Piece, Reply, ToolCall},
-    schema::documents::Style,
+    schema::{documents::Style, json::may_be_rounded},
 };
 
 const MAX_OVERFLOWS: usize = 8;
-/// Floats hold every whole number below this.
-const EXACT_BELOW: f64 = 9_007_199_254_740_992.0;
 
 /// One reply of the model's.
 #[derive(Clone, Debug)]
@@ -329,14 +327,5 @@ impl Agent {
             round,
             is_list: listed.is_some(),
         })
-    }
-}
-
-fn may_be_rounded(value: &Value) -> bool {
-    match value {
-        Value::Number(number) => number.as_f64().is_some_and(|n| n.abs() >= EXACT_BELOW),
-        Value::Array(items) => items.iter().any(may_be_rounded),
-        Value::Object(members) => members.values().any(may_be_rounded),
-        _ => false,
     }
 }

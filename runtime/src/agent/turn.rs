@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     call::{Refusal, ValidCall},
+    emit::results::FAILED,
     schema::Code,
 };
 
@@ -94,7 +95,7 @@ impl<'a> Turn<'a> {
 }
 
 fn as_read(outcome: Result<&str, &str>) -> String {
-    outcome.map_or_else(|error| format!("Error: {error}"), str::to_owned)
+    outcome.map_or_else(|error| format!("{FAILED}{error}"), str::to_owned)
 }
 
 /// The grammar for another try at refused calls. It never forces a tool that the model did not

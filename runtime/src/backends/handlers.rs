@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::{
     call::ToolError,
     catalog::{Catalog, Tool, settings::BackendSettings},
-    executor::{Backend, Context, HandlerSet, Output, content::blocks_of},
+    executor::{Backend, Context, HandlerSet, Output},
     schema::suggest::did_you_mean,
 };
 
@@ -42,12 +42,9 @@ impl Backend for Handlers {
         let (tool, name) = (context.tool(), context.tool().name());
         let handler = self.0.0.get(name).ok_or_else(|| {
             ToolError::internal(format!(
-                "`{name}` has no handler. Implement `Handlers` in Rust and run that program, or give the tool a back end such as `builtin` or `mcp_server`."
+                "`{name}` has no handler. Name a program under `[handlers]`, implement `Handlers` in Rust and run that, or give the tool a back end such as `builtin` or `mcp_server`."
             ))
         })?;
-        let content = handler(arguments, context.clone()).await?;
-        // Only the application's own code may ask for blocks, not data that a back end fetched.
-        let blocks = blocks_of(&content).filter(|_| tool.row().returns.is_none()).cloned();
-        Ok(Output { content, blocks, json_text: None })
+        Ok(Output::of_handler(handler(arguments, context.clone()).await?, tool))
     }
 }

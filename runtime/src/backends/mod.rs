@@ -12,10 +12,11 @@ pub(crate) mod mcp;
 mod records;
 #[cfg(feature = "integrations")]
 mod sql;
+mod worker;
 
 #[cfg(feature = "store")]
 pub(crate) use self::records::Records;
-pub(crate) use self::{builtins::Builtins, handlers::Handlers};
+pub(crate) use self::{builtins::Builtins, handlers::Handlers, worker::Worker};
 #[cfg(feature = "integrations")]
 pub(crate) use self::{google::Google, http::Http, sql::Sql};
 

@@ -53,8 +53,13 @@ impl<'a> Toolset<'a> {
         if meant != name {
             repairs.push(Repair::of_call(format!("`{}` was read as `{meant}`.", shorten(name))));
         }
-        let tool = self.admit(meant).map_err(|error| Refusal::new(Some(name), error))?;
-        check_arguments(tool, arguments, Some(repairs))
+        let tool = self.admit(meant).map_err(|error| Refusal::new(Some(name), error));
+        tool.and_then(|tool| check_arguments(tool, arguments, Some(repairs))).map_err(|refusal| {
+            match meant != name && self.catalog.tables.tool_with_alias(name).is_some() {
+                true => refusal.with_aliases(&[(meant.to_owned(), name.to_owned())]),
+                false => refusal,
+            }
+        })
     }
 
     /// The tool behind a name that may carry a model's markup, or be an export's stand-in.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     call::typed::ObjectWriter,
     catalog::Tool,
-    schema::{Repair, Violation, notation::Notation},
+    schema::{Repair, Violation, aliases::with_aliases, notation::Notation},
 };
 
 /// A call that names a granted tool and meets every constraint.
@@ -43,6 +43,15 @@ impl Refusal {
         let parameters = Notation::abridged(tool.tables()).parameters(tool.row().arguments);
         let signature = Some(format!("{}{parameters}", tool.name()));
         Self { name: Some(tool.name().to_owned()), errors, signature }
+    }
+
+    /// The same for a model that knows each `(name, alias)` by the alias. Only its words change.
+    pub(crate) fn with_aliases(mut self, renames: &[(String, String)]) -> Self {
+        let messages = self.errors.iter_mut().map(|error| &mut error.message);
+        messages.for_each(|message| *message = with_aliases(message, renames));
+        // A signature starts with the name, which elsewhere has a mark before it.
+        let said = |signature: String| with_aliases(&format!(" {signature}"), renames).split_off(1);
+        Self { signature: self.signature.map(said), ..self }
     }
 }
 

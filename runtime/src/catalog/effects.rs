@@ -37,6 +37,17 @@ impl Tool<'_> {
             || reads_by_nature && self.may_only_read() && self.settings().hints.read_only.is_none()
     }
 
+    /// Whether anything that it states shows that it changes something.
+    #[cfg(feature = "pipe")]
+    pub(crate) fn shows_effects(self) -> bool {
+        let settings = self.settings();
+        let writes_by_nature = match &settings.backend {
+            BackendSettings::Http(http) => http.method != super::routes::Method::Get,
+            _ => false,
+        };
+        !self.may_only_read() || settings.hints.read_only.map_or(writes_by_nature, |reads| !reads)
+    }
+
     fn may_only_read(self) -> bool {
         self.is_bounded()
             && !self.needs("edit_files")

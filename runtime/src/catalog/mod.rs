@@ -21,7 +21,7 @@ pub use self::{
 pub use crate::schema::tables::Capability;
 use crate::schema::{
     suggest::fold_case,
-    tables::{Lazy, List, Tables},
+    tables::{Lazy, List, Tables, Text},
 };
 
 /// Every tool of one definition file, checked and ready to use.
@@ -32,6 +32,9 @@ pub struct Catalog {
     /// One row.
     #[doc(hidden)]
     pub settings: List<Lazy<RunSettings>>,
+    /// The file that it was read from at run time. It is empty in a compiled catalog, which holds no path.
+    #[doc(hidden)]
+    pub source: Text,
 }
 
 impl Catalog {

@@ -28,8 +28,19 @@ pub struct RunSettings {
     pub ask: Vec<String>,
     pub servers: BTreeMap<String, Server>,
     pub providers: BTreeMap<String, Provider>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handlers: Option<Program>,
     /// In the order of the catalog's tools.
     pub tools: Vec<ToolSettings>,
+}
+
+/// The process that has the handlers. Its texts may hold `${VARIABLE}`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// Where it starts, from the folder of the file that includes all others.
+    pub folder: String,
 }
 
 /// An MCP server. Its texts may hold `${VARIABLE}`, which is read when the server is first used.
@@ -72,7 +83,7 @@ pub struct ToolSettings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BackendSettings {
-    /// The application's own Rust.
+    /// The application's own code.
     #[default]
     Handler,
     Builtin(String),

@@ -7,6 +7,8 @@ pub(crate) mod json_schema;
 mod openapi;
 mod prompt;
 mod relevance;
+#[cfg(any(feature = "agent", feature = "pipe"))]
+pub(crate) mod results;
 mod tokens;
 
 pub use export::{Export, ExportOptions, Loss, Outcome, Target};

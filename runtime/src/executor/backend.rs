@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Context, content::Content};
+use super::{
+    Context,
+    content::{Content, blocks_of},
+};
 use crate::{
     call::{BoxFuture, ToolError},
     catalog::Tool,
@@ -35,6 +38,11 @@ pub trait Backend: Send + Sync + 'static {
         true
     }
 
+    /// Starts what should not wait for the first call, for [`Executor::prepare`](super::Executor::prepare).
+    fn prepare(&self) -> impl Future<Output = Result<(), ToolError>> + Send {
+        async { Ok(()) }
+    }
+
     /// Ends what it has started, when the executor shuts down.
     fn shutdown(&self) -> impl Future<Output = ()> + Send {
         async {}
@@ -49,6 +57,14 @@ pub struct Output {
     pub(crate) blocks: Option<Value>,
     /// In place of `content`, if that would take many times the memory.
     pub(crate) json_text: Option<String>,
+}
+
+impl Output {
+    /// Only the application's own code may ask for blocks, not data that a back end fetched.
+    pub(crate) fn of_handler(content: Value, tool: Tool<'_>) -> Self {
+        let blocks = blocks_of(&content).filter(|_| tool.row().returns.is_none()).cloned();
+        Self { content, blocks, json_text: None }
+    }
 }
 
 impl From<Value> for Output {
@@ -75,6 +91,7 @@ pub(crate) trait Erased: Send + Sync {
     ) -> BoxFuture<'a, Result<Output, ToolError>>;
     fn is_upstream(&self) -> bool;
     fn may_block(&self) -> bool;
+    fn prepare(&self) -> BoxFuture<'_, Result<(), ToolError>>;
     fn shutdown(&self) -> BoxFuture<'_, ()>;
 }
 
@@ -97,6 +114,10 @@ impl<B: Backend> Erased for B {
 
     fn may_block(&self) -> bool {
         Backend::may_block(self)
+    }
+
+    fn prepare(&self) -> BoxFuture<'_, Result<(), ToolError>> {
+        Box::pin(Backend::prepare(self))
     }
 
     fn shutdown(&self) -> BoxFuture<'_, ()> {

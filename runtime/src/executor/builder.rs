@@ -13,7 +13,7 @@ use crate::{
 /// The settings of an [`Executor`].
 #[must_use = "call `build` to get the executor"]
 pub struct ExecutorBuilder {
-    pub(crate) catalog: Catalog,
+    pub(crate) catalog: Arc<Catalog>,
     pub(crate) handlers: HandlerSet,
     pub(crate) root: PathBuf,
     pub(crate) private_paths: Vec<PathBuf>,
@@ -29,7 +29,7 @@ impl ExecutorBuilder {
     pub(super) fn new(catalog: Catalog) -> Self {
         Self {
             policy: catalog.policy(),
-            catalog,
+            catalog: Arc::new(catalog),
             handlers: HandlerSet::default(),
             root: ".".into(),
             private_paths: Vec::new(),
@@ -152,7 +152,7 @@ impl ExecutorBuilder {
             indexes.into()
         });
         let Self { catalog, policy, backends, limits, .. } = self;
-        let plan = Plan { catalog: Arc::new(catalog), policy, only, backends, backend_of, limits };
+        let plan = Plan { catalog, policy, only, backends, backend_of, limits };
         let services = Services { events: Events::start(self.sinks)?, ..self.services };
         Ok(Executor { plan: Arc::new(plan), services: Arc::new(services) })
     }

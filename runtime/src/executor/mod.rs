@@ -21,6 +21,8 @@ mod large;
 #[cfg(feature = "executor")]
 mod path;
 #[cfg(feature = "executor")]
+pub(crate) mod peer;
+#[cfg(feature = "executor")]
 mod plan;
 #[cfg(feature = "integrations")]
 pub(crate) mod provider;

@@ -112,6 +112,17 @@ impl Executor {
         record.finish(outcome, audience, remote.as_ref())
     }
 
+    /// Starts the `[handlers]` process now, so that a fault in it shows before the first call.
+    pub async fn prepare(&self) -> Result<(), ToolError> {
+        let Plan { backends, backend_of, .. } = &*self.plan;
+        for (index, backend) in backends.iter().enumerate() {
+            if backend_of.contains(&Some(index)) {
+                backend.prepare().await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Records a call that [`Toolset::parse`] has already refused, and gives its result.
     pub fn refuse(&self, caller: &Caller, refusal: Refusal) -> CallResult {
         Record::start(self, caller, refusal.name.as_deref().unwrap_or_default()).finish(

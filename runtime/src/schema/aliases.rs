@@ -19,6 +19,36 @@ pub(crate) fn property_aliases(properties: &[Property]) -> Vec<String> {
     aliases(&properties.iter().map(|property| &*property.name).collect::<Vec<&str>>(), "_")
 }
 
+/// A message of ours, with each `(name, alias)` replaced where it stands as a name.
+pub(crate) fn with_aliases(text: &str, renames: &[(String, String)]) -> String {
+    let (mut said, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(next) = rest.chars().next() {
+        let is_name = |(name, _): &&(String, String)| {
+            let after = rest.strip_prefix(name.as_str()).filter(|_| !name.is_empty());
+            let follows = |marks: &[&str]| {
+                after.is_some_and(|after| marks.iter().any(|mark| after.starts_with(mark)))
+            };
+            match said.chars().last() {
+                Some('`' | '.') => follows(&["`", ".", "["]),
+                Some('"') => follows(&["\":", "\"?"]),
+                Some(' ' | '(' | '{') => follows(&["(", ":", "?"]),
+                _ => false,
+            }
+        };
+        match renames.iter().filter(is_name).max_by_key(|(name, _)| name.len()) {
+            Some((name, alias)) => {
+                said += alias;
+                rest = &rest[name.len()..];
+            }
+            None => {
+                said.push(next);
+                rest = &rest[next.len_utf8()..];
+            }
+        }
+    }
+    said
+}
+
 fn aliases(names: &[&str], punctuation: &str) -> Vec<String> {
     let mut taken: HashSet<String> = names.iter().map(|name| (*name).to_owned()).collect();
     let mut last_numbers: HashMap<String, usize> = HashMap::new();

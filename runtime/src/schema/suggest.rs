@@ -74,3 +74,11 @@ pub(crate) fn did_you_mean<'a>(
 ) -> String {
     nearest(written, candidates).map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default()
 }
+
+/// A word of a command that a message suggests, quoted if a shell would need that.
+pub fn shell_word(text: &str) -> String {
+    match text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c)) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}

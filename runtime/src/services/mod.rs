@@ -7,12 +7,12 @@ pub(crate) mod credentials;
 pub(crate) mod events;
 #[cfg(feature = "integrations")]
 pub(crate) mod network;
+pub(crate) mod pipe;
 #[cfg(feature = "store")]
 pub(crate) mod postgres;
 #[cfg(feature = "posthog")]
 pub(crate) mod posthog;
 pub(crate) mod process;
-#[cfg(any(feature = "mcp-client", feature = "integrations"))]
 pub(crate) mod secrets;
 #[cfg(feature = "store")]
 pub(crate) mod store;

@@ -10,6 +10,7 @@ use crate::{
 
 /// A shorter value, such as `1`, is no secret, and hiding it would garble messages.
 const MIN_SECRET_BYTES: usize = 4;
+#[cfg(any(feature = "mcp-client", feature = "integrations"))]
 const HIDDEN: &str = "[hidden]";
 
 #[derive(Clone, Default)]
@@ -23,8 +24,11 @@ pub(crate) struct Secrets {
 impl Secrets {
     pub fn hide_in_errors(&mut self, value: &str) {
         self.in_errors.add(value);
+        // A log is scrubbed a line at a time, and a private key has many.
+        value.lines().for_each(|line| self.in_errors.add(line));
     }
 
+    #[cfg(any(feature = "mcp-client", feature = "integrations"))]
     pub fn scrub_error(&self, text: &str) -> String {
         self.in_errors.scrub(text)
     }
@@ -107,10 +111,12 @@ impl Texts {
         }
     }
 
+    #[cfg(any(feature = "mcp-client", feature = "integrations"))]
     fn appear_in(&self, text: &str) -> bool {
         self.0.iter().any(|secret| text.contains(secret.as_str()))
     }
 
+    #[cfg(any(feature = "mcp-client", feature = "integrations"))]
     fn scrub(&self, text: &str) -> String {
         if !self.appear_in(text) {
             return text.to_owned();
@@ -132,7 +138,7 @@ impl Texts {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "integrations"))]
 mod tests {
     use super::*;
 

@@ -106,3 +106,12 @@ fn a_stateless_server_is_called_without_initialize() {
     assert_error(&folder.run(&["call", "now"]).json(), "upstream", "`now` has no handler");
     assert_eq!((received(&folder, "\"initialize\""), received(&folder, "2026-07-28")), (0, 2));
 }
+
+#[test]
+fn a_servers_stderr_is_logged_without_its_secrets() {
+    let folder = project(&["sh", SCRIPTED], "env.TOKEN = '${SECRET}'");
+    let mut command = folder.command(&["call", "echo"]);
+    let log =
+        Run::of(command.env("SECRET", "hunter2").env("TOOLDEF_LOG", "tooldef=info"), b"").stderr;
+    assert!(log.contains("Using the token [hidden]") && !log.contains("hunter2"), "{log}");
+}

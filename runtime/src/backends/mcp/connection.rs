@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     listing,
-    process::Process,
+    process::{Log, Process},
     reply,
     transport::{self, Client},
 };
@@ -162,7 +162,9 @@ impl Connection {
         };
         let (expanded, secrets) = super::variables::expanded(server)
             .map_err(|error| failed(error.kind, &error.message))?;
-        let (kind, cause) = match timeout(limit, transport::connect(&expanded, process)).await {
+        let log = Log { server: name.clone(), secrets: secrets.clone() };
+        let (kind, cause) = match timeout(limit, transport::connect(&expanded, &log, process)).await
+        {
             Ok(Ok(client)) => {
                 let (is_retired, ended, answers, abandoned) = Default::default();
                 let is_http = process.is_none();

@@ -7,21 +7,30 @@ use std::{
 };
 
 use tokio::{
-    io::AsyncReadExt,
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
     process::{Child, ChildStderr, ChildStdin, ChildStdout},
     task::JoinHandle,
     time::timeout,
 };
 
-use crate::services::secrets::Secrets;
 use crate::{
     limits::MCP_STOP_TIMEOUT,
-    services::process::{ProcessGroup, command},
+    services::{
+        process::{ProcessGroup, command},
+        secrets::Secrets,
+    },
 };
 
 /// Far more is kept than shown, so that a secret which the cut splits is never in view.
 const STDERR_KEPT_BYTES: usize = 64 << 10;
 const STDERR_SHOWN_BYTES: usize = 2 << 10;
+
+/// How a server's stderr is logged: under its name, and without its secrets.
+#[derive(Clone)]
+pub(super) struct Log {
+    pub server: String,
+    pub secrets: Secrets,
+}
 
 pub(super) struct Process {
     child: Child,
@@ -34,6 +43,7 @@ impl Process {
         words: &[String],
         env: &BTreeMap<String, String>,
         cwd: Option<&str>,
+        log: &Log,
     ) -> Result<(Self, ChildStdout, ChildStdin), String> {
         let (program, arguments) = words.split_first().ok_or("its `command` is empty")?;
         let mut command = command(program);
@@ -53,7 +63,7 @@ impl Process {
         else {
             return Err(format!("cannot open pipes to `{program}`"));
         };
-        Ok((Self { child, group, stderr: tokio::spawn(tail(stderr)) }, stdout, stdin))
+        Ok((Self { child, group, stderr: tokio::spawn(tail(stderr, log.clone())) }, stdout, stdin))
     }
 
     /// Waits until the process has exited: for ever, if there is none.
@@ -92,10 +102,19 @@ impl Process {
 }
 
 /// Reads to the end, so that the server never blocks on a full pipe.
-async fn tail(mut stderr: ChildStderr) -> Vec<u8> {
-    let (mut kept, mut chunk) = (VecDeque::new(), vec![0; STDERR_KEPT_BYTES]);
-    while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
-        kept.extend(&chunk[..length]);
+async fn tail(stderr: ChildStderr, log: Log) -> Vec<u8> {
+    let (mut stderr, mut kept, mut line) = (BufReader::new(stderr), VecDeque::new(), Vec::new());
+    let mut starts_line = true;
+    while let Ok(1..) =
+        (&mut stderr).take(STDERR_KEPT_BYTES as u64).read_until(b'\n', &mut line).await
+    {
+        if starts_line && tracing::enabled!(tracing::Level::INFO) {
+            let text = log.secrets.scrub_error(&String::from_utf8_lossy(&line));
+            let shown = text[..text.floor_char_boundary(STDERR_SHOWN_BYTES)].trim_end();
+            tracing::info!(server = log.server, "{}", shown.replace(char::is_control, " "));
+        }
+        starts_line = line.ends_with(b"\n");
+        kept.extend(line.drain(..));
         kept.drain(..kept.len().saturating_sub(STDERR_KEPT_BYTES));
     }
     kept.into()

@@ -20,7 +20,10 @@ use rmcp::{
     },
 };
 
-use super::{bounded::Bounded, process::Process};
+use super::{
+    bounded::Bounded,
+    process::{Log, Process},
+};
 use crate::{catalog::settings::Server, limits::MAX_MCP_MESSAGE_BYTES};
 
 const MAX_REDIRECTS: usize = 10;
@@ -30,6 +33,7 @@ pub(super) type Client = RunningService<RoleClient, ClientConfig>;
 /// Leaves a started process in `process`, so that its stderr can explain a failure.
 pub(super) async fn connect(
     server: &Server,
+    log: &Log,
     process: &mut Option<Process>,
 ) -> Result<Client, String> {
     let stateless = ProtocolVersion::KNOWN_VERSIONS.iter().filter(|known| !known.has_initialize());
@@ -37,10 +41,10 @@ pub(super) async fn connect(
         preferred_versions: stateless.rev().cloned().collect(),
         legacy_version: None,
     };
-    match attempt(server, probing, process).await? {
+    match attempt(server, log, probing, process).await? {
         Ok(client) => Ok(client),
         // Some older servers exit on a request that comes before `initialize`.
-        Err(_) => attempt(server, ClientLifecycleMode::Initialize, process).await?,
+        Err(_) => attempt(server, log, ClientLifecycleMode::Initialize, process).await?,
     }
 }
 
@@ -51,6 +55,7 @@ pub(super) fn is_stateless(client: &Client) -> bool {
 /// The outer error is one that no other handshake would avoid.
 async fn attempt(
     server: &Server,
+    log: &Log,
     mode: ClientLifecycleMode,
     process: &mut Option<Process>,
 ) -> Result<Result<Client, String>, String> {
@@ -60,7 +65,7 @@ async fn attempt(
             if let Some(earlier) = process.take() {
                 earlier.kill().await;
             }
-            let (started, stdout, stdin) = Process::start(command, env, cwd.as_deref())?;
+            let (started, stdout, stdin) = Process::start(command, env, cwd.as_deref(), log)?;
             let pipes =
                 AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_MCP_MESSAGE_BYTES);
             Ok(tokio::select! {

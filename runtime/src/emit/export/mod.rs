@@ -8,6 +8,7 @@ mod restore;
 mod rewrite;
 mod source;
 mod strict;
+mod wording;
 
 use serde_json::{Value, json};
 
@@ -108,7 +109,6 @@ impl Toolset<'_> {
 }
 
 /// The names under which an export offers the tools, by their own.
-#[cfg(feature = "agent")]
 pub(crate) fn renamed_tools(
     catalog: &crate::catalog::Catalog,
     target: Target,

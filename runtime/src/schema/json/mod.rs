@@ -58,6 +58,17 @@ pub(crate) fn nests_deeper_than(value: &Value, depth: usize) -> bool {
     }
 }
 
+/// Whether it holds a number that a program which reads all numbers as floats may have changed.
+#[cfg(any(feature = "agent", feature = "pipe"))]
+pub(crate) fn may_be_rounded(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.as_f64().is_some_and(|n| n.abs() >= number::INEXACT_FROM),
+        Value::Array(items) => items.iter().any(may_be_rounded),
+        Value::Object(members) => members.values().any(may_be_rounded),
+        _ => false,
+    }
+}
+
 /// Whether going over the value takes long enough to matter. Finding out does not.
 pub(crate) fn is_large(value: &Value) -> bool {
     /// What one value costs, beside its text, in bytes of text.

@@ -6,7 +6,7 @@ use std::{cmp::Ordering, fmt};
 use serde_json::Value;
 
 /// From here on, a float no longer tells neighbouring integers apart.
-const INEXACT_FROM: f64 = 9_007_199_254_740_992.0;
+pub(super) const INEXACT_FROM: f64 = 9_007_199_254_740_992.0;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Number {

@@ -75,6 +75,12 @@ impl Credentials {
         self.secrets.get(name).map(String::as_str)
     }
 
+    /// All of it, secrets included, for a handler in another process.
+    pub(crate) fn revealed(&self) -> Value {
+        let Self { connection, access_token, resource, secrets, .. } = self;
+        serde_json::json!({ "connection": connection, "access_token": access_token, "resource": resource, "secrets": secrets })
+    }
+
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,0 +1,90 @@
+/** The tools of a definition file, for an application with a loop of its own. */
+
+import type { HandlerSet } from "./handlers.js";
+import { stringify } from "./json.js";
+import type { Head } from "./pipe.js";
+import { type Approver, Session } from "./session.js";
+
+export type { Approver };
+export type Provider = "openai" | "openai-responses" | "anthropic" | "ollama";
+
+export interface Options {
+  /** By default the nearest definitions/tools.toml, from the generated code upward. */
+  definitions?: string;
+  /** Capabilities to grant, in place of the file's policy. */
+  allow?: string[];
+  /** The file tools' folder. */
+  root?: string;
+  approve?: Approver;
+  /** Further flags, as `tooldef call` takes them. */
+  options?: string[];
+}
+
+/** Opens a definition file with its handlers. */
+export async function open(handlers?: HandlerSet, settings: Options = {}): Promise<Tools> {
+  const { definitions, root, allow, approve, options = [] } = settings;
+  const flags = Object.entries({ definitions, root, allow: allow?.join(",") }).filter(([, value]) => value !== undefined);
+  const session = new Session(handlers, [...flags.map(([name, value]) => `--${name}=${value}`), ...options]);
+  await session.start();
+  return new Tools(session, {}, approve);
+}
+
+export class Tools {
+  #session: Session;
+  #caller: Head;
+  #approve: Approver | undefined;
+
+  /** @internal */
+  constructor(session: Session, caller: Head, approve: Approver | undefined) {
+    this.#session = session;
+    this.#caller = caller;
+    this.#approve = approve;
+  }
+
+  /** The same tools, called as this user and with their credentials. The workspace is by default the user's name. */
+  asUser(user: string, { workspace, approve }: { workspace?: string; approve?: Approver } = {}): Tools {
+    // `undefined`, as from a failed sign-in, would otherwise mean the local user.
+    if (typeof user !== "string") throw new TypeError("a user's id is a string");
+    return new Tools(this.#session, { user, workspace }, approve ?? this.#approve);
+  }
+
+  /** The system prompt. Once it is taken, `run` also finds calls in a reply's text. */
+  prompt({ style, brief }: { style?: "compact" | "json" | "list"; brief?: boolean } = {}): Promise<string> {
+    this.#session.style = style ?? "";
+    return this.#ask({ method: "prompt", brief });
+  }
+
+  /** The `tools` value of a request to this provider. */
+  export<Tool = any>(provider: Provider, { strict }: { strict?: boolean } = {}): Promise<Tool[]> {
+    return this.#ask({ method: "export", provider, strict });
+  }
+
+  /** Runs the calls in an SDK's reply, and gives the messages to append. With no call, there are none. */
+  async run<Message = any>(reply: object | string, { signal }: { signal?: AbortSignal } = {}): Promise<Message[]> {
+    return this.#ask({ method: "run" }, stringify(reply, false), signal);
+  }
+
+  /** What the model said to the user in this reply. */
+  async text(reply: object | string): Promise<string> {
+    return this.#ask({ method: "text" }, stringify(reply, false));
+  }
+
+  /** Runs one tool, and gives its whole result. A failure throws `ToolError`. */
+  async call<Result = unknown>(
+    tool: string,
+    args: object = {},
+    { strict, signal }: { strict?: boolean; signal?: AbortSignal } = {},
+  ): Promise<Result> {
+    return this.#ask({ method: "call", tool, strict }, stringify(args, true), signal);
+  }
+
+  /** Ends tooldef and the servers that it started. So does the end of this process. */
+  close(): Promise<void> {
+    return this.#session.close();
+  }
+
+  async #ask<T>(head: Head, body?: string, signal?: AbortSignal): Promise<T> {
+    const whole = { style: this.#session.style, ...this.#caller, ...head };
+    return (await this.#session.ask(whole, body, this.#approve, signal)) as T;
+  }
+}

@@ -1,0 +1,168 @@
+//! A Python or TypeScript process that has handlers, whether it started us or we started it.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Context;
+use crate::{
+    call::{ErrorKind, ToolError, ToolResult},
+    catalog::Catalog,
+    limits::MAX_CALL_DEPTH,
+    schema::{Violation, json::Parser, suggest::shell_word},
+    services::pipe::{Failure, Incoming, Pipe, locked},
+};
+
+/// The revision of the messages. A released one is spoken for ever.
+const PROTOCOL: u64 = 1;
+
+/// The body of a library's first request.
+#[derive(Deserialize)]
+pub(crate) struct Hello {
+    protocol: u64,
+    pub language: String,
+    /// Absent if the process has no handlers.
+    pub generated: Option<Generated>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Generated {
+    fingerprint: String,
+    pub folder: String,
+}
+
+impl Hello {
+    pub fn read(request: &Incoming) -> Result<Self, ToolError> {
+        let hello =
+            serde_json::from_str::<Self>(&request.body).ok().filter(|it| it.protocol == PROTOCOL);
+        hello.ok_or_else(|| {
+            let version = env!("CARGO_PKG_VERSION");
+            ToolError::internal(format!("The tooldef library is newer than this tooldef, {version}. Run the one that came with it."))
+        })
+    }
+
+    /// Refuses generated code whose types are not those of the definitions.
+    pub fn check(&self, catalog: &Catalog) -> Result<(), ToolError> {
+        let Some(generated) =
+            self.generated.as_ref().filter(|it| it.fingerprint != catalog.fingerprint())
+        else {
+            return Ok(());
+        };
+        let file = Some(&*catalog.source).filter(|file| !file.is_empty());
+        let definitions = file.map(|file| format!(" -d {}", shell_word(file))).unwrap_or_default();
+        Err(ToolError::internal(format!(
+            "The generated code no longer fits the definitions. Run `tooldef generate --lang {} --out {}{definitions}`.",
+            self.language,
+            shell_word(&generated.folder),
+        )))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Peer {
+    pub pipe: Pipe,
+    /// The calls that it is running, by request.
+    running: Arc<Mutex<HashMap<u64, Context>>>,
+}
+
+/// Forgets a call's context, however the call ends.
+struct Running<'a>(&'a Peer, u64);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        locked(&self.0.running).remove(&self.1);
+    }
+}
+
+impl Peer {
+    pub fn new(pipe: Pipe) -> Self {
+        Self { pipe, running: Arc::default() }
+    }
+
+    /// Runs the handler of [`Context::tool`] there. Dropping the future cancels it.
+    pub async fn run(&self, arguments: Value, context: &Context) -> ToolResult {
+        let (request, name) = (self.pipe.request(), context.tool().name());
+        locked(&self.running).insert(request.id, context.clone());
+        let _running = Running(self, request.id);
+        match request.send(head(context), &arguments).await {
+            Some(Ok(text)) => exactly(&text).map_err(|cause| {
+                ToolError::internal(format!(
+                    "`{name}` ran, but its result cannot be passed on. {cause}"
+                ))
+            }),
+            Some(Err(failure)) => Err(reported(failure, context)),
+            None => Err(ToolError::internal(format!(
+                "The process that runs `{name}` ended before it answered. The call may have taken effect, and was not repeated."
+            ))),
+        }
+    }
+
+    /// Takes what a running handler asks of its context, and cancellations. Any other request is given back.
+    pub fn serve(&self, request: Incoming) -> Option<Incoming> {
+        if let Some(id) = request.cancels() {
+            self.pipe.stop_answering(id);
+            return None;
+        }
+        let Some(within) = request.head["within"].as_u64() else { return Some(request) };
+        let context = locked(&self.running).get(&within).cloned();
+        self.pipe.answer_later(request.id, async move {
+            let context = context.ok_or_else(|| {
+                ToolError::new(ErrorKind::Cancelled, "The handler's own call has ended.")
+            })?;
+            match request.method() {
+                "call" => {
+                    let Incoming { head, body, .. } = request;
+                    context.call(head["tool"].as_str().unwrap_or_default(), body.into()).await
+                }
+                #[cfg(feature = "integrations")]
+                "refresh" => context.refresh_access_token().await.map(Value::from),
+                other => Err(unknown_method(other)),
+            }
+        });
+        None
+    }
+}
+
+pub(crate) fn unknown_method(method: &str) -> ToolError {
+    ToolError::internal(format!("This tooldef does not know the request `{method}`."))
+}
+
+fn head(context: &Context) -> Value {
+    let (tool, fixed) = (context.tool().name(), context.fixed());
+    let (user, workspace) = (context.user(), context.workspace());
+    #[cfg_attr(not(feature = "integrations"), allow(unused_mut))]
+    let mut head = json!({
+        "method": "run", "tool": tool, "call_id": context.call_id(), "user": user, "workspace": workspace, "fixed": fixed,
+    });
+    #[cfg(feature = "integrations")]
+    if let Some(credentials) = context.call.credentials.get() {
+        head["credentials"] = credentials.revealed();
+    }
+    head
+}
+
+/// `serde_json` would round an integer past 64 bits.
+fn exactly(text: &str) -> Result<Value, String> {
+    Parser::with_depth(text, 2 * MAX_CALL_DEPTH)
+        .value()
+        .map_err(|error| Violation::from(error).message)
+}
+
+fn reported(failure: Failure, context: &Context) -> ToolError {
+    if let Some(traceback) = failure.traceback {
+        #[cfg(feature = "integrations")]
+        let traceback = context.credentials().state().secrets.scrub_error(&traceback);
+        tracing::error!(
+            call_id = context.call_id(),
+            "the handler of `{}` failed:\n{}",
+            context.tool().name(),
+            traceback.trim_end()
+        );
+    }
+    let error = ToolError::new(failure.kind, failure.message);
+    failure.argument.iter().fold(error, |error, name| error.argument(name))
+}
