@@ -1,7 +1,7 @@
 //! The generated files under each language's own tools, with the packages that they import.
 #![cfg(unix)]
 
-use std::{env, fs, os::unix::fs::symlink, process::Command};
+use std::{env, fs, process::Command};
 
 use tooldef_codegen::{Definitions, Outputs};
 use tooldef_runtime::Catalog;
@@ -60,12 +60,18 @@ fn node_project() -> Folder {
         "tsconfig.json",
         r#"{"compilerOptions": {
             "strict": true, "erasableSyntaxOnly": true, "verbatimModuleSyntax": true,
-            "noUnusedLocals": true, "module": "nodenext", "target": "es2022"
+            "noUnusedLocals": true, "module": "nodenext", "target": "es2022", "skipLibCheck": true
         }}"#,
     );
-    let modules = folder.path().join("node_modules");
-    fs::create_dir(&modules).unwrap();
-    symlink(format!("{WORKSPACE}/packages/node"), modules.join("tooldef")).unwrap();
+    let package = format!("{WORKSPACE}/packages/node");
+    folder.write(
+        "node_modules/tooldef/package.json",
+        fs::read(format!("{package}/package.json")).unwrap(),
+    );
+    // Checking the package itself would need Node's own types.
+    let mut build = Command::new(variable("TOOLDEF_TSC"));
+    build.args(["--project", &package, "--noCheck", "--types", "null", "--outDir"]);
+    Run::of(build.arg(folder.path().join("node_modules/tooldef/dist")), b"").ok();
     folder
 }
 
