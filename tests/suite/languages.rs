@@ -85,7 +85,7 @@ impl Project {
         self.run(if self.language == "python" {
             "mypy --strict --cache-dir /dev/null ."
         } else {
-            "tsc --types node --skipLibCheck"
+            "tsc"
         })
         .ok();
     }
@@ -290,6 +290,7 @@ fn the_documented_agents_run_on_the_official_sdks() {
         for (_, block) in blocks(page).filter(|(kind, _)| *kind == language) {
             project.folder.write(named_path(block).unwrap(), format!("{block}\n"));
         }
+        project.folder.write("node.d.ts", "/// <reference types='node' />");
         project.check_types();
         let mut agent = project.command(&project.script("agent"));
         agent.env("OPENAI_BASE_URL", format!("http://{}/v1", env::var("OLLAMA_HOST").unwrap()));

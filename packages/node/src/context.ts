@@ -34,6 +34,7 @@ interface Run extends Pick<Context, "tool" | "user" | "workspace" | "fixed"> {
   credentials?: Omit<Credentials, "accessToken"> & { access_token: string | null };
 }
 
+/** @internal */
 export function contextOf(pipe: Pipe, head: Head, signal: AbortSignal): Context {
   const { id: within, call_id: callId, tool, user, workspace, fixed, credentials: given } = head as unknown as Run;
   const credentials = {

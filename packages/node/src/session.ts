@@ -7,9 +7,7 @@ import { binary } from "./binary.js";
 import { ToolError } from "./errors.js";
 import { type HandlerSet, hello } from "./handlers.js";
 import { type Head, Pipe } from "./pipe.js";
-
-/** Decides on a call under `policy.ask`, from the tool's name and its arguments. Only `true` agrees. */
-export type Approver = (tool: string, args: Record<string, unknown>) => boolean | Promise<boolean>;
+import type { Approver } from "./tools.js";
 
 interface Child {
   process: ChildProcess;

@@ -3,9 +3,10 @@
 import type { HandlerSet } from "./handlers.js";
 import { stringify } from "./json.js";
 import type { Head } from "./pipe.js";
-import { type Approver, Session } from "./session.js";
+import { Session } from "./session.js";
 
-export type { Approver };
+/** Decides on a call under `policy.ask`, from the tool's name and its arguments. Only `true` agrees. */
+export type Approver = (tool: string, args: Record<string, unknown>) => boolean | Promise<boolean>;
 export type Provider = "openai" | "openai-responses" | "anthropic" | "ollama";
 
 export interface Options {

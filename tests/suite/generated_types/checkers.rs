@@ -60,7 +60,7 @@ fn node_project() -> Folder {
         "tsconfig.json",
         r#"{"compilerOptions": {
             "strict": true, "erasableSyntaxOnly": true, "verbatimModuleSyntax": true,
-            "noUnusedLocals": true, "module": "nodenext", "target": "es2022", "skipLibCheck": true
+            "noUnusedLocals": true, "module": "nodenext", "target": "es2022"
         }}"#,
     );
     let package = format!("{WORKSPACE}/packages/node");
