@@ -37,7 +37,23 @@ def definitions() -> None:
     files = [workspace.imported(TOOLDEF, listed, f"{len(listed)}.toml") for listed in copies]
     for command in [["check"], ["generate", "--out", str(FOLDER / "out")]]:
         compare(command[0], *(cost([*command, "-d", file]) for file in files))
+    shared_types()
     parts()
+
+
+def shared_types() -> None:
+    """Every tool reaches every type."""
+
+    def file(count: int) -> Path:
+        def part(n: int) -> str:
+            links = "".join(f'properties.p{k} = {{ type = "y{(2 * n + k) % count}", required = false }}\n' for k in [1, 2])
+            return f'[types.y{n}]\n{links}[tools.u{n}]\ndescription = "A tool"\nargs.a = "y{n}"\n'
+
+        return workspace.write(f"shared-{count}.toml", '[tools.t0]\ndescription = "The time"\nbuiltin = "current_time"\n' + "".join(map(part, range(count))))
+
+    line = workspace.write("line.jsonl", '{"name": "u0", "arguments": {"a": {}}}\n')
+    for command in [["check"], ["call", "t0"], ["validate"], ["prompt"]]:
+        compare(f"shared types, {command[0]}", *(cost([*command, "-d", file(count)], line) for count in [1_000, 10_000]))
 
 
 def each(count: int, pattern: str, separator: str = "\n") -> str:

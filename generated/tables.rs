@@ -622,30 +622,14 @@ static DOCUMENTS: [Document; 7] = [
         types: Borrowed(&[]),
         tools: Borrowed(
             &[
-                Borrowed(
-                    "{\"name\":\"list_dir\",\"description\":\"List the files and folders in a folder\",\"parameters\":{\"type\":\"object\",\"properties\":{\"path\":{\"type\":\"string\",\"description\":\"The folder; \\\".\\\" is the working folder\",\"minLength\":1},\"explanation\":{\"type\":\"string\",\"description\":\"In one sentence, in the first person: why you make this call, and what you expect from it\"}},\"required\":[\"path\"],\"additionalProperties\":false}}\n\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"read_file\",\"description\":\"Read a text file\",\"parameters\":{\"type\":\"object\",\"properties\":{\"path\":{\"type\":\"string\",\"minLength\":1},\"offset\":{\"type\":\"integer\",\"description\":\"How many lines to skip\",\"minimum\":0,\"default\":0},\"limit\":{\"type\":\"integer\",\"description\":\"The most lines to read\",\"minimum\":1},\"explanation\":{\"type\":\"string\",\"description\":\"In one sentence, in the first person: why you make this call, and what you expect from it\"}},\"required\":[\"path\"],\"additionalProperties\":false}}\n\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"write_file\",\"description\":\"Create a text file, or replace all of its text\",\"parameters\":{\"type\":\"object\",\"properties\":{\"path\":{\"type\":\"string\",\"minLength\":1},\"content\":{\"type\":\"string\",\"description\":\"The file's whole new text\"},\"explanation\":{\"type\":\"string\",\"description\":\"In one sentence, in the first person: why you make this call, and what you expect from it\"}},\"required\":[\"path\",\"content\"],\"additionalProperties\":false}}\n\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"text_uppercase\",\"description\":\"Convert text to upper case\",\"parameters\":{\"type\":\"object\",\"properties\":{\"text\":{\"type\":\"string\"},\"explanation\":{\"type\":\"string\",\"description\":\"In one sentence, in the first person: why you make this call, and what you expect from it\"}},\"required\":[\"text\"],\"additionalProperties\":false}}\n\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"current_time\",\"description\":\"Tell the current date and time\",\"parameters\":{\"type\":\"object\",\"properties\":{\"timezone\":{\"type\":\"string\",\"description\":\"An IANA name such as Europe/Lisbon; local time if left out\"},\"explanation\":{\"type\":\"string\",\"description\":\"In one sentence, in the first person: why you make this call, and what you expect from it\"}},\"additionalProperties\":false}}\n\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"run_command\",\"description\":\"Run a program, with no shell, and return its output\",\"parameters\":{\"type\":\"object\",\"properties\":{\"command\":{\"type\":\"array\",\"description\":\"The program, then each argument\",\"items\":{\"type\":\"string\"},\"minItems\":1},\"explanation\":{\"type\":\"string\",\"description\":\"In one sentence, in the first person: why you make this call, and what you expect from it\"}},\"required\":[\"command\"],\"additionalProperties\":false}}\n\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"slack_send_message\",\"description\":\"Send a message to a Slack channel\",\"parameters\":{\"type\":\"object\",\"properties\":{\"channel\":{\"type\":\"string\",\"description\":\"The channel's ID\"},\"message\":{\"type\":\"string\",\"maxLength\":4000},\"thread_ts\":{\"type\":\"string\",\"description\":\"The timestamp of the message to reply to\"},\"explanation\":{\"type\":\"string\",\"description\":\"In one sentence, in the first person: why you make this call, and what you expect from it\"}},\"required\":[\"channel\",\"message\"],\"additionalProperties\":false}}\n\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"slack_list_channels\",\"description\":\"List the public Slack channels, with their IDs\",\"parameters\":{\"type\":\"object\",\"properties\":{\"limit\":{\"type\":\"integer\",\"minimum\":1,\"maximum\":200,\"default\":100},\"cursor\":{\"type\":\"string\",\"description\":\"From the last reply, for the next page\"},\"explanation\":{\"type\":\"string\",\"description\":\"In one sentence, in the first person: why you make this call, and what you expect from it\"}},\"additionalProperties\":false}}\n\n",
-                ),
+                Borrowed("\0tool.json\0\n\n"),
+                Borrowed("\0tool.json\0\n\n"),
+                Borrowed("\0tool.json\0\n\n"),
+                Borrowed("\0tool.json\0\n\n"),
+                Borrowed("\0tool.json\0\n\n"),
+                Borrowed("\0tool.json\0\n\n"),
+                Borrowed("\0tool.json\0\n\n"),
+                Borrowed("\0tool.json\0\n\n"),
             ],
         ),
         tail: Borrowed(
@@ -659,30 +643,14 @@ static DOCUMENTS: [Document; 7] = [
         types: Borrowed(&[]),
         tools: Borrowed(
             &[
-                Borrowed(
-                    "{\"name\":\"list_dir\",\"description\":\"List the files and folders in a folder\",\"parameters\":{\"type\":\"object\",\"properties\":{\"path\":{\"type\":\"string\",\"minLength\":1},\"explanation\":{\"type\":\"string\"}},\"required\":[\"path\"],\"additionalProperties\":false}}\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"read_file\",\"description\":\"Read a text file\",\"parameters\":{\"type\":\"object\",\"properties\":{\"path\":{\"type\":\"string\",\"minLength\":1},\"offset\":{\"type\":\"integer\",\"minimum\":0,\"default\":0},\"limit\":{\"type\":\"integer\",\"minimum\":1},\"explanation\":{\"type\":\"string\"}},\"required\":[\"path\"],\"additionalProperties\":false}}\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"write_file\",\"description\":\"Create a text file, or replace all of its text\",\"parameters\":{\"type\":\"object\",\"properties\":{\"path\":{\"type\":\"string\",\"minLength\":1},\"content\":{\"type\":\"string\"},\"explanation\":{\"type\":\"string\"}},\"required\":[\"path\",\"content\"],\"additionalProperties\":false}}\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"text_uppercase\",\"description\":\"Convert text to upper case\",\"parameters\":{\"type\":\"object\",\"properties\":{\"text\":{\"type\":\"string\"},\"explanation\":{\"type\":\"string\"}},\"required\":[\"text\"],\"additionalProperties\":false}}\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"current_time\",\"description\":\"Tell the current date and time\",\"parameters\":{\"type\":\"object\",\"properties\":{\"timezone\":{\"type\":\"string\"},\"explanation\":{\"type\":\"string\"}},\"additionalProperties\":false}}\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"run_command\",\"description\":\"Run a program, with no shell, and return its output\",\"parameters\":{\"type\":\"object\",\"properties\":{\"command\":{\"type\":\"array\",\"items\":{\"type\":\"string\"},\"minItems\":1},\"explanation\":{\"type\":\"string\"}},\"required\":[\"command\"],\"additionalProperties\":false}}\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"slack_send_message\",\"description\":\"Send a message to a Slack channel\",\"parameters\":{\"type\":\"object\",\"properties\":{\"channel\":{\"type\":\"string\"},\"message\":{\"type\":\"string\",\"maxLength\":4000},\"thread_ts\":{\"type\":\"string\"},\"explanation\":{\"type\":\"string\"}},\"required\":[\"channel\",\"message\"],\"additionalProperties\":false}}\n",
-                ),
-                Borrowed(
-                    "{\"name\":\"slack_list_channels\",\"description\":\"List the public Slack channels, with their IDs\",\"parameters\":{\"type\":\"object\",\"properties\":{\"limit\":{\"type\":\"integer\",\"minimum\":1,\"maximum\":200,\"default\":100},\"cursor\":{\"type\":\"string\"},\"explanation\":{\"type\":\"string\"}},\"additionalProperties\":false}}\n",
-                ),
+                Borrowed("\0tool.json\0\n"),
+                Borrowed("\0tool.json\0\n"),
+                Borrowed("\0tool.json\0\n"),
+                Borrowed("\0tool.json\0\n"),
+                Borrowed("\0tool.json\0\n"),
+                Borrowed("\0tool.json\0\n"),
+                Borrowed("\0tool.json\0\n"),
+                Borrowed("\0tool.json\0\n"),
             ],
         ),
         tail: Borrowed(

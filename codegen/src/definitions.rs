@@ -1,10 +1,13 @@
 //! The compiler's phases, in order.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use tooldef_runtime::Catalog;
 
-use crate::{Diagnostics, load, lower, prompt_budget, render};
+use crate::{Diagnostics, imports, load, lower, patch, prompt_budget, render};
 
 /// A definition file that was read and checked, with everything that it includes.
 #[derive(Debug)]
@@ -47,12 +50,21 @@ pub(crate) fn compile(
     inputs: &mut Vec<PathBuf>,
 ) -> Result<Definitions, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
-    let Some(files) = load::load(path, text, &mut diagnostics, inputs) else {
+    let files = load::load(path, text, &mut diagnostics, inputs);
+    let Some((files, vendors)) =
+        files.map(|files| imports::expand(files, &mut diagnostics, inputs))
+    else {
         return Err(diagnostics);
     };
-    let (mut catalog, settings) = lower::lower(&files, &mut diagnostics);
-    catalog.tables.documents =
-        render::documents(&catalog, &settings, &mut diagnostics, inputs).into();
+    let Some(mut files) = files else { return Err(vendors.located(diagnostics)) };
+    patch::apply(&mut files, &mut diagnostics);
+    let (catalog, settings) = lower::lower(&files, &mut diagnostics);
+    drop(files);
+    let mut diagnostics = vendors.located(diagnostics);
+    let shared = Arc::new(catalog);
+    let documents = render::documents(&shared, &settings, &mut diagnostics, inputs);
+    let mut catalog = Arc::unwrap_or_clone(shared);
+    catalog.tables.documents = documents.into();
     // With a part left out for a mistake, the count would mislead.
     if let (Some(limit), 0) = (&settings.max_tokens, diagnostics.error_count()) {
         prompt_budget::check(&catalog, limit, &mut diagnostics);

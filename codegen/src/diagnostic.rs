@@ -81,6 +81,24 @@ impl Diagnostics {
         self.found.iter().skip(reported).any(|diagnostic| diagnostic.is_error)
     }
 
+    /// Runs `work`, and forgets what it reports.
+    pub(crate) fn quietly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (before, outcome) = (self.reported(), work(self));
+        self.found.truncate(before);
+        outcome
+    }
+
+    /// Gives each place for which `moved` has another that one.
+    pub(crate) fn move_places(&mut self, mut moved: impl FnMut(Span, &mut Self) -> Option<Span>) {
+        let mut found = std::mem::take(&mut self.found);
+        for Diagnostic { span, related, .. } in &mut found {
+            for span in span.iter_mut().chain(related.iter_mut().map(|(span, _)| span)) {
+                *span = moved(*span, self).unwrap_or(*span);
+            }
+        }
+        self.found = found;
+    }
+
     pub(crate) fn add_source(&mut self, name: String, text: &str) -> FileId {
         self.sources.push(Source::new(name, text));
         FileId(self.sources.len() - 1)

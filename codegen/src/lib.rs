@@ -13,7 +13,9 @@ mod definitions;
 mod diagnostic;
 mod diff;
 mod format;
+mod glob;
 pub mod import;
+mod imports;
 mod json_types;
 #[doc(hidden)]
 pub mod limits;
@@ -22,6 +24,7 @@ mod lower;
 mod markdown;
 mod names;
 mod outputs;
+mod patch;
 mod prompt_budget;
 mod render;
 mod rust;

@@ -34,6 +34,14 @@ pub(crate) struct Spanned<T> {
     pub key: Span,
 }
 
+impl<T> Spanned<T> {
+    /// Takes a patch's place too, since a new mistake is then the patch's to mend.
+    pub fn take_on(&mut self, patch: Self, merge: impl FnOnce(&mut T, T)) {
+        (self.span, self.key) = (patch.span, patch.key);
+        merge(&mut self.value, patch.value);
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
     pub name: String,

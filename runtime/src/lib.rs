@@ -112,7 +112,7 @@ pub mod internal {
     pub use crate::catalog::{name_index::name_index, providers::*, routes::*, settings::*};
     pub use crate::emit::{export::mcp_tool, json_schema::schema_bundle};
     pub use crate::schema::check::{Checker, check_default};
-    pub use crate::schema::documents::{Document, DocumentKind};
+    pub use crate::schema::documents::{Document, DocumentKind, TOOL_JSON};
     pub use crate::schema::json::{parse as parse_json, spaced as spaced_json};
     pub use crate::schema::raw_schema::{RawSchema, walk as walk_schema};
     pub use crate::schema::suggest::{fold_case, nearest, shell_word};

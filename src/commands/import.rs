@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{ArgGroup, Args, Subcommand, builder::NonEmptyStringValueParser};
 use tooldef_codegen::{
     Definitions,
-    import::{self, ImportError, Imported, McpOptions, OpenApiOptions},
+    import::{self, Choices, ImportError, Imported, McpOptions, OpenApiOptions},
     limits::MAX_IMPORT_BYTES,
 };
 use tooldef_runtime::{ToolError, Value, mcp_client::Pool};
@@ -41,9 +41,12 @@ struct OpenApi {
     /// The document, as JSON or YAML; `-` reads stdin
     file: PathBuf,
 
-    /// Take the operations with these ids, beside those of --tags [default: all]
-    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
-    operations: Vec<String>,
+    #[command(flatten)]
+    chosen: Chosen,
+
+    /// Leave out deprecated operations
+    #[arg(long)]
+    no_deprecated: bool,
 
     /// Take the operations with any of these tags
     #[arg(long, value_name = "TAG,...", value_delimiter = ',')]
@@ -85,9 +88,47 @@ struct Mcp {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["file", "url"])]
     env: Vec<String>,
 
+    #[command(flatten)]
+    chosen: Chosen,
+
     /// Start this server and ask it, over stdio
     #[arg(last = true)]
     command: Vec<String>,
+}
+
+/// The keys of `[imports]`, as flags.
+#[derive(Args)]
+struct Chosen {
+    /// Take those with these names, where * is any text [default: all]
+    #[arg(long, visible_alias = "operations", value_name = "NAME,...", value_delimiter = ',')]
+    only: Vec<String>,
+
+    /// Leave out those with these names
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    except: Vec<String>,
+
+    /// Put this before each tool's name
+    #[arg(long, value_name = "TEXT")]
+    prefix: Option<String>,
+
+    /// Each tool's capabilities, in place of `unreviewed`
+    #[arg(long, value_name = "CAP,...", value_delimiter = ',')]
+    capabilities: Option<Vec<String>>,
+
+    /// Take these arguments from each tool that has them
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    drop_args: Vec<String>,
+}
+
+impl Chosen {
+    fn choices(&self) -> Choices {
+        let choices =
+            Choices::new().only(&self.only).except(&self.except).drop_args(&self.drop_args);
+        let choices = self.prefix.iter().fold(choices, Choices::prefix);
+        self.capabilities.iter().fold(choices, |choices, names| {
+            choices.capabilities(names.iter().filter(|name| !name.is_empty()))
+        })
+    }
 }
 
 impl Import {
@@ -106,7 +147,8 @@ impl Import {
 
 impl OpenApi {
     fn import(&self) -> Result<Imported> {
-        let mut options = OpenApiOptions::new().operations(&self.operations).tags(&self.tags);
+        let mut options = OpenApiOptions::new()
+            .choices(self.chosen.choices().tags(&self.tags).deprecated(!self.no_deprecated));
         if let Some(provider) = self.provider.clone().or_else(|| stem(&self.file)) {
             options = options.provider(provider);
         }
@@ -120,7 +162,9 @@ impl OpenApi {
 impl Mcp {
     fn import_file(&self, file: &Path) -> Result<Imported> {
         let server = self.server.clone().or_else(|| stem(file)).unwrap_or_else(|| "mcp".into());
-        import_from(file, |text| import::mcp(text, &McpOptions::new().server(server)))
+        import_from(file, |text| {
+            import::mcp(text, &McpOptions::new().server(server).choices(self.chosen.choices()))
+        })
     }
 
     fn import_live(&self) -> Result<Imported> {
@@ -146,7 +190,7 @@ impl Mcp {
         let settings = Definitions::parse("imported.toml", &import::mcp("[]", &options)?.text)?;
         let tools = list_tools(Pool::new(settings.catalog().settings().servers.clone()), name)?
             .map_err(|error| anyhow!(error.message))?;
-        import::mcp(&Value::from(tools).to_string(), &options)
+        import::mcp(&Value::from(tools).to_string(), &options.choices(self.chosen.choices()))
             .with_context(|| format!("cannot import the tools of MCP server `{name}`"))
     }
 }

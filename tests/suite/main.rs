@@ -23,6 +23,7 @@ mod http_tools;
 mod import_command;
 mod import_corpus;
 mod import_openapi;
+mod imports;
 #[cfg(target_os = "linux")]
 mod languages;
 mod layers;

@@ -22,12 +22,26 @@ pub(crate) trait Decode: Sized {
 
     fn describe(defs: &mut Defs) -> Value;
 
+    /// Lays a patch's value over this one. A value replaces, and a table merges.
+    fn merge(&mut self, patch: Self) {
+        *self = patch;
+    }
+
     fn decode_under(
         key: Span,
         node: &Node,
         diagnostics: &mut Diagnostics,
     ) -> Option<Spanned<Self>> {
         Self::decode(node, diagnostics).map(|value| Spanned { value, span: node.span, key })
+    }
+}
+
+/// As [`Decode::merge`], for a key that either side may lack.
+pub(crate) fn merge_key<T: Decode>(own: &mut Option<Spanned<T>>, patch: Option<Spanned<T>>) {
+    match (own.as_mut(), patch) {
+        (Some(own), Some(patch)) => own.take_on(patch, T::merge),
+        (None, patch) => *own = patch,
+        (_, None) => {}
     }
 }
 
@@ -86,6 +100,15 @@ macro_rules! section {
             $($(#[doc = $doc])+ pub $field: Option<Spanned<$type>>,)*
         }
 
+        impl $name {
+            /// Takes each key that `other` has, whole.
+            #[allow(dead_code)]
+            pub fn replace_keys(&mut self, other: Self) {
+                self.damaged |= other.damaged;
+                $(self.$field = other.$field.or(self.$field.take());)*
+            }
+        }
+
         impl Decode for $name {
             fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
                 let mut section = Self::default();
@@ -100,6 +123,11 @@ macro_rules! section {
                     diagnostics.error(entry.key, format!("unknown key `{}`", entry.name)).suggest(&key, keys);
                 }
                 Some(section)
+            }
+
+            fn merge(&mut self, patch: Self) {
+                self.damaged |= patch.damaged;
+                $(decode::merge_key(&mut self.$field, patch.$field);)*
             }
 
             fn describe(defs: &mut Defs) -> Value {
@@ -196,6 +224,17 @@ impl Decode for Value {
         }
     }
 
+    fn merge(&mut self, patch: Self) {
+        match (self, patch) {
+            (Self::Object(own), Self::Object(patch)) => {
+                patch
+                    .into_iter()
+                    .for_each(|(key, value)| own.entry(key).or_insert(Self::Null).merge(value));
+            }
+            (own, patch) => *own = patch,
+        }
+    }
+
     fn describe(_: &mut Defs) -> Value {
         json!({})
     }
@@ -232,6 +271,15 @@ impl<T: Decode> Decode for Named<T> {
                 Some((name, T::decode_under(entry.key, &entry.node, diagnostics)?))
             });
         Some(decoded.collect())
+    }
+
+    fn merge(&mut self, patch: Self) {
+        for (name, value) in patch {
+            match self.get_mut(&name) {
+                Some(own) => own.take_on(value, T::merge),
+                None => drop(self.insert(name, value)),
+            }
+        }
     }
 
     fn describe(defs: &mut Defs) -> Value {

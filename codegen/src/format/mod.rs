@@ -1,6 +1,7 @@
 //! The definition format: every key, with its type and meaning.
 
 mod decode;
+mod imports;
 mod integrations;
 mod rest;
 mod values;
@@ -10,6 +11,7 @@ use tooldef_runtime::{Style, internal::Number};
 
 pub(crate) use self::{
     decode::{Decode, List, Named},
+    imports::{ImportSpec, PatchSpec},
     integrations::{
         ClientAuth, HttpSpec, In, ListingSpec, OauthSpec, PickerSpec, ProviderSpec, QueryTemplate,
         ReplyForm, SqlSpec,
@@ -55,6 +57,10 @@ section! {
         version: usize,
         /// Other definition files, TOML or YAML, relative to this one.
         include: List<String>,
+        /// Vendors' descriptions whose tools are compiled too, by the name of their provider or server.
+        imports: Named<ImportSpec>,
+        /// Changes to imported or included tools, by their final names.
+        patch: Named<PatchSpec>,
         /// The system prompt.
         prompt: PromptSpec,
         /// The Markdown tool reference.

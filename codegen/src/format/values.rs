@@ -18,6 +18,13 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct TypeSpec(pub Box<SchemaSpec>);
 
+impl TypeSpec {
+    /// Whether it is written as `"string"`, and not as a table.
+    pub fn is_only_a_name(&self) -> bool {
+        self.0.r#type.as_ref().is_some_and(|name| name.key == name.span)
+    }
+}
+
 impl Decode for TypeSpec {
     fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
         let spec = if matches!(node.data, Data::Text(_)) || is_the_word_null(node) {
@@ -31,6 +38,24 @@ impl Decode for TypeSpec {
         };
         // The name stays defined, so that its users are not reported too.
         Some(Self(Box::new(spec.unwrap_or(SchemaSpec { damaged: true, ..SchemaSpec::default() }))))
+    }
+
+    fn merge(&mut self, patch: Self) {
+        if patch.is_only_a_name() {
+            // Where and how an argument is sent is no part of its type.
+            let SchemaSpec { required, description, remote_name, r#in, separator, .. } =
+                std::mem::take(&mut *self.0);
+            *self.0 =
+                SchemaSpec { required, description, remote_name, r#in, separator, ..*patch.0 };
+            return;
+        }
+        if patch.0.default.is_some() || patch.0.required.as_ref().is_some_and(|it| it.value.0) {
+            self.0.server_default = None;
+        }
+        if patch.0.default.is_some() {
+            self.0.required = None;
+        }
+        self.0.merge(*patch.0);
     }
 
     fn describe(defs: &mut Defs) -> Value {

@@ -5,8 +5,8 @@ use std::{collections::HashSet, path::Path};
 use serde_json::Value;
 
 use super::schema::{Graph, Translator};
-use super::{ImportError, Imported, Table, table, writer};
-use crate::{Definitions, Diagnostics, limits::MAX_FILE_BYTES, load, lower};
+use super::{Choices, ImportError, Imported, Table, table, writer};
+use crate::{Diagnostics, limits::MAX_FILE_BYTES, load, lower};
 
 const COMMENT: &str = "\
 # Imported tools are `unreviewed`. Replace that with the capabilities that each one needs.
@@ -20,6 +20,9 @@ pub(super) struct Draft {
     pub tools: Vec<DraftTool>,
     pub graph: Graph,
     pub warnings: Vec<String>,
+    pub choices: Choices,
+    /// The arguments that were taken away because they carry the credential.
+    pub credentials: Vec<String>,
 }
 
 pub(super) struct DraftTool {
@@ -47,14 +50,14 @@ type Passing<'a> = Result<Vec<(&'a DraftTool, Form)>, ImportError>;
 impl Draft {
     /// Writes every tool, as raw JSON Schema if need be.
     pub fn finish(self) -> Result<Imported, ImportError> {
-        self.finish_with(check, |draft, _| {
+        self.finish_with(|draft, _| {
             draft.tools.iter().map(|tool| Ok((tool, draft.passing_form(tool)?))).collect()
         })
     }
 
     /// Leaves out, with a warning, each tool that does not fit the format's keys.
     pub fn finish_what_passes(self) -> Result<Imported, ImportError> {
-        self.finish_with(check_unrendered, |draft, warnings| {
+        self.finish_with(|draft, warnings| {
             let passing = draft.passing_among(&draft.tools, warnings)?;
             if passing.is_empty() {
                 Err(ImportError::new(warnings.join("\n")))
@@ -66,9 +69,9 @@ impl Draft {
 
     fn finish_with(
         mut self,
-        check: fn(&str) -> Result<(), String>,
         rescue: impl for<'a> FnOnce(&'a Self, &mut Vec<String>) -> Passing<'a>,
     ) -> Result<Imported, ImportError> {
+        self.choices.rename(&mut self.tools)?;
         let roots = self
             .tools
             .iter_mut()
@@ -76,22 +79,26 @@ impl Draft {
         self.graph.unify(roots);
 
         let mut warnings = std::mem::take(&mut self.warnings);
-        let mut imported = self.write(self.tools.iter().map(|tool| (tool, Form::Native)))?;
-        if check(&imported.text).is_err() {
-            check(&self.write([])?.text).map_err(|report| fails_check("the file", &report))?;
-            imported = self.write(rescue(&self, &mut warnings)?)?;
-            check(&imported.text).map_err(|report| fails_check("the file", &report))?;
+        let mut written = self.write(self.tools.iter().map(|tool| (tool, Form::Native)))?;
+        if written.check()?.is_err() {
+            self.write([])?.check()?.map_err(|report| fails_check("the file", &report))?;
+            written = self.write(rescue(&self, &mut warnings)?)?;
+            written.check()?.map_err(|report| fails_check("the file", &report))?;
         }
-        warnings.append(&mut imported.warnings);
+        if let Some(Value::Object(tools)) = written.document.get_mut("tools") {
+            self.choices.edit(tools, &self.credentials)?;
+        }
+        warnings.append(&mut written.warnings);
         let mut seen = HashSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
-        Ok(Imported { text: imported.text, warnings })
+        let comment = if self.choices.is_reviewed() { "" } else { COMMENT };
+        Ok(Imported { text: format!("{comment}{}", written.text()?), warnings })
     }
 
     /// Halves the list, since checking each tool alone would write the shared types once for each.
     fn passing_among<'a>(&self, tools: &'a [DraftTool], warnings: &mut Vec<String>) -> Passing<'a> {
         let native = || tools.iter().map(|tool| (tool, Form::Native));
-        let Err(report) = check_unrendered(&self.write(native())?.text) else {
+        let Err(report) = self.write(native())?.check()? else {
             return Ok(native().collect());
         };
         if tools.len() <= 1 {
@@ -105,11 +112,11 @@ impl Draft {
 
     /// The most readable form in which `tool` passes the check.
     fn passing_form(&self, tool: &DraftTool) -> Result<Form, ImportError> {
-        let Err(report) = check(&self.write([(tool, Form::Native)])?.text) else {
+        let Err(report) = self.write([(tool, Form::Native)])?.check()? else {
             return Ok(Form::Native);
         };
         for form in [Form::RawReturns, Form::Raw] {
-            if check(&self.write([(tool, form)])?.text).is_ok() {
+            if self.write([(tool, form)])?.check()?.is_ok() {
                 return Ok(form);
             }
         }
@@ -120,8 +127,9 @@ impl Draft {
     fn write<'a>(
         &self,
         tools: impl IntoIterator<Item = (&'a DraftTool, Form)>,
-    ) -> Result<Imported, ImportError> {
+    ) -> Result<Written, ImportError> {
         let mut translator = Translator::new(&self.graph);
+        translator.avoid(&self.choices.taken_types);
         let mut written = Table::new();
         for (tool, form) in tools {
             written.insert(tool.name.clone(), definition(tool, form, &mut translator)?.into());
@@ -131,13 +139,35 @@ impl Draft {
         let mut document = table([("version", 1.into())]);
         document.extend(self.head.clone());
         document.extend(table([("tools", written.into()), ("types", types.into())]));
-        let text = format!("{COMMENT}{}", writer::document(&document));
-        if text.len() > MAX_FILE_BYTES {
+        Ok(Written { document, warnings })
+    }
+}
+
+struct Written {
+    document: Table,
+    warnings: Vec<String>,
+}
+
+impl Written {
+    fn text(&self) -> Result<String, ImportError> {
+        let text = writer::document(&self.document);
+        if COMMENT.len() + text.len() > MAX_FILE_BYTES {
             let limit = MAX_FILE_BYTES >> 20;
             let message = format!("the file would be over {limit} MiB; import fewer tools");
             return Err(ImportError::new(message));
         }
-        Ok(Imported { text, warnings })
+        Ok(text)
+    }
+
+    /// The inner error is what `check` would report. The built-in templates render any catalog.
+    fn check(&self) -> Result<Result<(), String>, ImportError> {
+        let (mut diagnostics, path) = (Diagnostics::default(), Path::new("imported.toml"));
+        if let Some(files) =
+            load::load(path, Some(&self.text()?), &mut diagnostics, &mut Vec::new())
+        {
+            lower::lower(&files, &mut diagnostics);
+        }
+        Ok(if diagnostics.error_count() == 0 { Ok(()) } else { Err(diagnostics.to_string()) })
     }
 }
 
@@ -174,20 +204,6 @@ fn definition(
         keys.insert("returns".into(), name_alone.unwrap_or(returns.into()));
     }
     Ok(keys)
-}
-
-fn check(text: &str) -> Result<(), String> {
-    Definitions::parse("imported.toml", text).map(drop).map_err(|report| report.to_string())
-}
-
-/// Skips the prompts, which repeat a shared type for each tool that reaches it.
-fn check_unrendered(text: &str) -> Result<(), String> {
-    let mut diagnostics = Diagnostics::default();
-    let path = Path::new("imported.toml");
-    if let Some(files) = load::load(path, Some(text), &mut diagnostics, &mut Vec::new()) {
-        lower::lower(&files, &mut diagnostics);
-    }
-    if diagnostics.error_count() == 0 { Ok(()) } else { Err(diagnostics.to_string()) }
 }
 
 fn fails_check(what: &str, report: &str) -> ImportError {

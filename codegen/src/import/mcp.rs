@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
+use super::choices;
 use super::file::{Draft, DraftTool};
 use super::names::{Names, cleaned, is_tool_name};
-use super::{ImportError, Imported, Table, check_size, table, text};
+use super::{Choices, ImportError, Imported, Table, check_size, table, text};
 
 const HINTS: [(&str, &str); 4] = [
     ("readOnlyHint", "read_only"),
@@ -21,12 +22,19 @@ pub struct McpOptions {
     server: Option<String>,
     /// The keys of the server's own table.
     settings: Table,
+    choices: Choices,
 }
 
 impl McpOptions {
     /// Options that name no server.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Says which tools to take, and what to change in all of them.
+    #[must_use]
+    pub fn choices(self, choices: Choices) -> Self {
+        Self { choices, ..self }
     }
 
     /// Sets `mcp_server` on each tool.
@@ -95,12 +103,17 @@ pub fn mcp(json_text: &str, options: &McpOptions) -> Result<Imported, ImportErro
     let input: Value = serde_json::from_str(json_text.trim_start_matches('\u{feff}'))
         .map_err(|error| ImportError::new(format!("the input cannot be read as JSON: {error}")))?;
 
-    let mut draft = Draft::default();
+    let mut draft = Draft { choices: options.choices.clone(), ..Draft::default() };
     if let Some(server) = options.server_name().filter(|_| !options.settings.is_empty()) {
         draft.head.insert("servers".into(), json!({ server: options.settings }));
     }
     let listed = listed_tools(&input, &mut draft.warnings)?;
-    for tool in name_tools(listed, &mut draft.warnings)? {
+    let mut tools = name_tools(listed, &mut draft.warnings)?;
+    options.choices.select("tool", &mut tools, |tool| choices::Listed {
+        names: vec![tool.remote_name.to_owned(), tool.name.clone()],
+        ..choices::Listed::default()
+    })?;
+    for tool in tools {
         let remote_name = tool.remote_name;
         add_tool(&mut draft, tool, options)
             .map_err(|error| error.within(&format!("tool `{remote_name}`")))?;

@@ -4,15 +4,17 @@
 //! into one graph. From there on nothing knows the input's format: `schema` translates, `file`
 //! assembles and checks, and `writer` lays out the TOML.
 
+mod choices;
 mod file;
 mod mcp;
-mod names;
+pub(crate) mod names;
 mod openapi;
 mod schema;
 mod writer;
 
 use std::fmt;
 
+pub use choices::Choices;
 pub use mcp::{McpOptions, mcp};
 pub use openapi::{OpenApiOptions, openapi};
 
@@ -35,11 +37,17 @@ pub struct Imported {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ImportError {
     message: String,
+    /// The value among the [`Choices`] that is at fault, if it is not the input.
+    pub(crate) choice: Option<String>,
 }
 
 impl ImportError {
     fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into() }
+        Self { message: message.into(), choice: None }
+    }
+
+    fn blaming(self, choice: &str) -> Self {
+        Self { choice: Some(choice.to_owned()), ..self }
     }
 
     fn within(self, place: &str) -> Self {

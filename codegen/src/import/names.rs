@@ -42,7 +42,7 @@ pub(super) fn is_header_name(name: &str) -> bool {
 }
 
 /// `name` in characters that need no quoting in TOML or a URI, or `fallback` if it has none.
-pub(super) fn cleaned(name: &str, fallback: &str) -> String {
+pub(crate) fn cleaned(name: &str, fallback: &str) -> String {
     let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-';
     let words: Vec<_> = name.split(is_separator).filter(|word| !word.is_empty()).collect();
     let joined: String = words.join("_").chars().take(MAX_CLEANED_NAME).collect();

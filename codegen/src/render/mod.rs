@@ -5,7 +5,7 @@ mod views;
 
 use std::{
     path::{Path, PathBuf},
-    sync::mpsc,
+    sync::{Arc, mpsc},
 };
 
 use minijinja::{
@@ -14,7 +14,7 @@ use minijinja::{
 };
 use tooldef_runtime::{
     Catalog, Style,
-    internal::{Document, DocumentKind, Text},
+    internal::{Document, DocumentKind, TOOL_JSON, Text},
 };
 
 use crate::{
@@ -31,7 +31,7 @@ const REFERENCE: (&str, &str) =
 
 /// Every document, in the order of [`DocumentKind::ALL`].
 pub(crate) fn documents(
-    catalog: &Catalog,
+    catalog: &Arc<Catalog>,
     settings: &Settings,
     diagnostics: &mut Diagnostics,
     inputs: &mut Vec<PathBuf>,
@@ -89,6 +89,7 @@ impl Template {
             .build();
         environment.set_syntax(syntax.unwrap_or_default());
         filters::add_to(&mut environment);
+        environment.add_global("json_when_joined", TOOL_JSON);
 
         let (sender, loaded) = mpsc::channel();
         let folder = custom.map(|path| path.with_file_name("")).unwrap_or_default();

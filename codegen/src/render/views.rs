@@ -1,10 +1,12 @@
 //! Tools and types as templates see them. Every text is data: none is ever rendered as a template.
 
-use minijinja::value::Serde;
+use std::sync::Arc;
+
+use minijinja::value::{Enumerator, Object, Serde};
 use serde_json::{Value, json};
 use tooldef_runtime::{
     Catalog, Tool,
-    internal::{Notation, Presence, Rule, Tables, spaced_json, walk_schema},
+    internal::{Notation, Presence, Rule, Tables, spaced_json},
 };
 
 pub(super) struct Views {
@@ -13,7 +15,7 @@ pub(super) struct Views {
 }
 
 impl Views {
-    pub fn new(catalog: &Catalog, brief: bool) -> Self {
+    pub fn new(catalog: &Arc<Catalog>, brief: bool) -> Self {
         let tables = &catalog.tables;
         let notation = if brief { Notation::brief(tables) } else { Notation::full(tables) };
         let types = tables.types.iter().map(|row| {
@@ -23,21 +25,49 @@ impl Views {
         Self {
             tools: catalog
                 .tools()
-                .map(|tool| Serde(tool_view(tool, tables, notation, brief)).into())
+                .enumerate()
+                .map(|(index, tool)| {
+                    let ready = Serde(tool_view(tool, tables, notation, brief)).into();
+                    minijinja::Value::from_object(ToolView {
+                        ready,
+                        catalog: catalog.clone(),
+                        index,
+                        brief,
+                    })
+                })
                 .collect(),
             types: types.map(|view| Serde(view).into()).collect(),
         }
     }
 }
 
+/// A tool's schema holds every type that it reaches, so it is made only for a template that asks.
+#[derive(Debug)]
+struct ToolView {
+    ready: minijinja::Value,
+    catalog: Arc<Catalog>,
+    index: usize,
+    brief: bool,
+}
+
+impl Object for ToolView {
+    fn get_value(self: &Arc<Self>, key: &minijinja::Value) -> Option<minijinja::Value> {
+        let tool = self.catalog.tool_at(self.index);
+        match key.as_str()? {
+            "schema" => Some(tool.prompt_schema(self.brief).to_string().into()),
+            "json" => Some(tool.prompt_json(self.brief).into()),
+            _ => self.ready.get_item(key).ok().filter(|value| !value.is_undefined()),
+        }
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        let ready = self.ready.try_iter().into_iter().flatten();
+        Enumerator::Values(ready.chain(["schema".into(), "json".into()]).collect())
+    }
+}
+
 fn tool_view(tool: Tool<'_>, tables: &Tables, notation: Notation<'_>, brief: bool) -> Value {
     let description = if brief { tool.short_description() } else { tool.description() };
-    let mut schema = tool.schema();
-    if brief {
-        walk_schema(&mut schema, &mut |keywords| {
-            keywords.retain(|key, _| key != "description" && key != "examples")
-        });
-    }
     let examples = tool
         .examples()
         .filter(|_| !brief)
@@ -61,8 +91,6 @@ fn tool_view(tool: Tool<'_>, tables: &Tables, notation: Notation<'_>, brief: boo
         "argument_lines": argument_lines,
         "short_description": tool.short_description(),
         "signature": format!("{}{}", tool.name(), notation.parameters(tool.row().arguments)),
-        "schema": schema.to_string(),
-        "json": json!({ "name": tool.name(), "description": description, "parameters": schema }).to_string(),
         "lean_json": spaced_json(&lean),
         "examples": examples.collect::<Vec<String>>(),
         "capabilities": tool.capabilities().map(|capability| capability.name()).collect::<Vec<&str>>(),

@@ -59,6 +59,12 @@ pub(crate) fn parse(
     }
 }
 
+/// For a vendor's file, which is JSON or YAML whatever its name.
+pub(crate) fn parse_yaml(file: FileId, diagnostics: &mut Diagnostics) -> Option<Node> {
+    let text = diagnostics.text(file).to_owned();
+    yaml::parse(&text, file, diagnostics)
+}
+
 fn too_deep(span: Span, diagnostics: &mut Diagnostics) {
     diagnostics
         .error(span, format!("this nests more than {MAX_DEPTH} levels deep"))

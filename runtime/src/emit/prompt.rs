@@ -1,12 +1,17 @@
 //! Joins the pieces that the build rendered into a prompt or a reference for any set of tools.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::{Target, estimate_tokens, grammar::Replies};
 use crate::{
     call::Toolset,
     catalog::Tool,
-    schema::documents::{Document, DocumentKind, Style},
+    schema::{
+        documents::{Document, DocumentKind, Style, TOOL_JSON},
+        raw_schema::walk,
+    },
 };
 
 /// Departures from the prompt that the definition file asks for.
@@ -34,12 +39,41 @@ impl Tool<'_> {
     /// The [estimated](estimate_tokens) tokens of this tool in the prompt, with the types it uses.
     pub fn prompt_tokens(self) -> usize {
         let all = Toolset::new(self.catalog);
-        let Some(document) = all.document(all.prompt_kind(PromptOptions::default())) else {
-            return 0;
-        };
+        let kind = all.prompt_kind(PromptOptions::default());
+        let Some(document) = all.document(kind) else { return 0 };
         let used = self.tables().types_used_by([self.row().arguments]);
         let types = used.iter().filter_map(|named| document.types.get(named.0));
-        types.chain(document.tools.get(self.index)).map(|text| estimate_tokens(text)).sum()
+        types.map(|text| estimate_tokens(text)).sum::<usize>()
+            + estimate_tokens(&self.piece(document, kind))
+    }
+
+    /// Its schema as a prompt shows it.
+    #[doc(hidden)]
+    pub fn prompt_schema(self, brief: bool) -> Value {
+        let mut schema = self.schema();
+        if brief {
+            walk(&mut schema, &mut |keywords| {
+                keywords.retain(|key, _| key != "description" && key != "examples")
+            });
+        }
+        schema
+    }
+
+    /// Its line in the `json` style.
+    #[doc(hidden)]
+    pub fn prompt_json(self, brief: bool) -> String {
+        let description = if brief { self.short_description() } else { self.description() };
+        json!({ "name": self.name(), "description": description, "parameters": self.prompt_schema(brief) }).to_string()
+    }
+
+    fn piece(self, document: &Document, kind: DocumentKind) -> Cow<'_, str> {
+        let piece: &str = &document.tools[self.index];
+        match kind {
+            DocumentKind::Prompt { style: Style::Json, brief } if piece.contains(TOOL_JSON) => {
+                piece.replace(TOOL_JSON, &self.prompt_json(brief)).into()
+            }
+            _ => piece.into(),
+        }
     }
 }
 
@@ -91,15 +125,16 @@ impl Toolset<'_> {
         });
         let used = self.catalog.tables.types_used_by(roots.flatten());
         let types: String = used.iter().map(|named| &*document.types[named.0]).collect();
-        let pieces = self.tools().map(|tool| &*document.tools[tool.index]);
+        let pieces: Vec<Cow<'_, str>> =
+            self.tools().map(|tool| tool.piece(document, kind)).collect();
         let tools: String = match kind {
             DocumentKind::Prompt { style: Style::List, .. } => {
                 format!(
                     "<tools>[{}]</tools>\n",
-                    pieces.map(str::trim).collect::<Vec<&str>>().join(", ")
+                    pieces.iter().map(|piece| piece.trim()).collect::<Vec<&str>>().join(", ")
                 )
             }
-            _ => pieces.collect(),
+            _ => pieces.concat(),
         };
         // A model should meet a type before its use; a person looks for the tools first.
         let body = if shows_results { tools + &types } else { types + &tools };

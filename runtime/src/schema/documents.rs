@@ -43,6 +43,10 @@ impl FromStr for Style {
     }
 }
 
+/// Stands for a tool's JSON in its piece of the `json` style, until the pieces are joined. A schema
+/// holds every type that it reaches, so all of them together can be far larger than the file.
+pub const TOOL_JSON: &str = "\0tool.json\0";
+
 /// A rendered template, in pieces that can be joined for any subset of the tools.
 #[derive(Clone, Debug, Default)]
 pub struct Document {

@@ -19,15 +19,14 @@ use self::providers::Providers;
 use self::request::Request;
 use self::schemas::Schemas;
 use super::file::{Draft, DraftTool};
-use super::{ImportError, Imported, check_size, table, text};
+use super::{Choices, ImportError, Imported, check_size, table, text};
 
 /// Says which operations to import, and where their requests go.
 #[derive(Clone, Debug, Default)]
 pub struct OpenApiOptions {
     provider: Option<String>,
     base_url: Option<String>,
-    operations: Vec<String>,
-    tags: Vec<String>,
+    choices: Choices,
 }
 
 impl OpenApiOptions {
@@ -53,14 +52,21 @@ impl OpenApiOptions {
     /// Takes only these operations, by `operationId` or tool name, and those of [`Self::tags`].
     #[must_use]
     pub fn operations(mut self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.operations.extend(ids.into_iter().map(Into::into));
+        self.choices = self.choices.only(ids);
         self
     }
 
     /// Takes only the operations with one of these tags, and those of [`Self::operations`].
     #[must_use]
     pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.tags.extend(tags.into_iter().map(Into::into));
+        self.choices = self.choices.tags(tags);
+        self
+    }
+
+    /// Says which operations to take, beside any that are chosen already, and what to change in all of them.
+    #[must_use]
+    pub fn choices(mut self, choices: Choices) -> Self {
+        self.choices = choices.only(self.choices.only).tags(self.choices.tags);
         self
     }
 }
@@ -104,7 +110,8 @@ pub fn openapi(input: &str, options: &OpenApiOptions) -> Result<Imported, Import
     }
     let head = table([("providers", providers.finish(&mut warnings).into())]);
     let graph = schemas.finish(&mut warnings);
-    Draft { head, tools, graph, warnings }.finish_what_passes()
+    let choices = options.choices.clone();
+    Draft { head, tools, graph, warnings, choices, ..Draft::default() }.finish_what_passes()
 }
 
 /// The error is why the operation cannot be a tool.

@@ -1,20 +1,16 @@
 //! Lists the document's operations, names them, and takes the chosen ones.
 
-use std::collections::HashSet;
 use std::fmt;
-
-use indexmap::IndexSet;
-use tooldef_runtime::internal::nearest;
 
 use super::OpenApiOptions;
 use super::document::{Document, Node, spelling};
 use crate::import::ImportError;
+use crate::import::choices::Listed;
 use crate::import::names::{Names, cleaned, is_tool_name};
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "patch", "head", "options", "trace"];
 /// The keys of a path item that are not operations.
 const SHARED_KEYS: [&str; 5] = ["$ref", "summary", "description", "servers", "parameters"];
-const MAX_LISTED_NAMES: usize = 32;
 
 pub struct Operation<'a> {
     /// The tool's name.
@@ -53,22 +49,17 @@ pub fn chosen<'a>(
     let mut operations = listed(document, warnings);
     // Before the choice, so that a tool's name does not depend on it.
     name(&mut operations);
-    if options.operations.is_empty() && options.tags.is_empty() {
+    if options.choices.takes_all() {
         let webhooks = ["webhooks", "x-webhooks"].map(|key| document.root().get(key));
         for (name, _) in webhooks.iter().flatten().flat_map(Node::entries) {
             warnings.push(format!("webhook `{name}`: left out, since a tool receives no requests"));
         }
-        return Ok(operations);
     }
-    let ids_of = |operation: &Operation<'_>| {
-        operation.id.clone().into_iter().chain([operation.name.clone()])
-    };
-    let ids = known("operation", &options.operations, operations.iter().flat_map(ids_of))?;
-    let tags = known("tag", &options.tags, operations.iter().flat_map(Operation::tags))?;
-    operations.retain(|operation| {
-        ids_of(operation).any(|id| ids.contains(&id))
-            || operation.tags().any(|tag| tags.contains(&tag))
-    });
+    options.choices.select("operation", &mut operations, |operation| Listed {
+        names: operation.id.iter().chain([&operation.name]).cloned().collect(),
+        tags: operation.tags().collect(),
+        is_deprecated: operation.node.is_set("deprecated"),
+    })?;
     Ok(operations)
 }
 
@@ -128,27 +119,4 @@ fn name(operations: &mut [Operation<'_>]) {
             false => format!("renamed, since `{id}` is not a valid tool name"),
         });
     }
-}
-
-/// `wanted`, if each is among those `present`.
-fn known(
-    what: &str,
-    wanted: &[String],
-    present: impl Iterator<Item = String>,
-) -> Result<HashSet<String>, ImportError> {
-    let present: IndexSet<String> = present.collect();
-    let Some(unknown) = wanted.iter().find(|name| !present.contains(*name)) else {
-        return Ok(wanted.iter().cloned().collect());
-    };
-    let names = || present.iter().map(String::as_str);
-    let help = match nearest(unknown, names()) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None if present.is_empty() => "it has none".into(),
-        None => {
-            let more = (present.len() > MAX_LISTED_NAMES).then_some("...");
-            let listed: Vec<_> = names().take(MAX_LISTED_NAMES).chain(more).collect();
-            format!("it has {}", listed.join(", "))
-        }
-    };
-    Err(ImportError::new(format!("the document has no {what} `{unknown}`; {help}")))
 }

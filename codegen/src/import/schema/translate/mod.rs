@@ -56,6 +56,11 @@ impl<'a> Translator<'a> {
         Self { graph, type_names, names, inlined, inlining_levels: 0, copied_values: 0, warnings }
     }
 
+    /// Gives no type one of these names.
+    pub fn avoid(&mut self, names: &[String]) {
+        names.iter().for_each(|name| _ = self.names.reserve(name));
+    }
+
     /// The keys of a tool whose arguments are `schema`.
     pub fn arguments(&mut self, schema: &Value, place: &str) -> Result<Table, ImportError> {
         let mut schema = schema.clone();

@@ -1,0 +1,225 @@
+//! `[imports]` and `[patch]`.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, catalog};
+
+const EXAMPLE: &str = include_str!("../../examples/imports/tools.toml");
+const LIBRARY: &str = include_str!("../../examples/imports/vendor/library.json");
+const VENDOR: &str = "definitions/vendor/library.json";
+const LISTING: &str = r##"{"tools": [
+  {"name": "find", "description": "Find", "inputSchema": {"properties": {"by": {"$ref": "#/$defs/key"}, "raw": {}}, "$defs": {"key": {"properties": {"id": {}}}}}},
+  {"name": "wipe", "description": "Wipe", "inputSchema": {"type": "object"}}
+]}"##;
+
+fn project(toml: &str) -> Folder {
+    let folder = Folder::project(toml);
+    folder.write(VENDOR, LIBRARY);
+    folder.write("definitions/notes.json", LISTING);
+    folder
+}
+
+fn shown(folder: &Folder, tool: &str) -> Value {
+    folder.run(&["show", tool, "--json"]).json()
+}
+
+#[test]
+fn a_patch_survives_the_vendors_update_and_diff_shows_the_rest() {
+    let (old, new) = (project(EXAMPLE), project(EXAMPLE));
+    let added = r#"{ "name": "shelf", "in": "query", "required": true, "schema": { "type": "string" } }, { "name": "q""#;
+    new.write(VENDOR, LIBRARY.replace(r#"{ "name": "q""#, added).replace("Returns a", "Gives a"));
+    for folder in [&old, &new] {
+        let tool = shown(folder, "library_listBooks");
+        assert_eq!(
+            (&tool["description"], &tool["capabilities"]),
+            (&json!("Search the library's books"), &json!(["access_network"]))
+        );
+        let arguments = &tool["schema"]["properties"];
+        assert_eq!(arguments["limit"], json!({"type": "integer", "maximum": 20, "default": 5}));
+        assert!(arguments["trace"].is_null() && arguments["q"]["description"].is_string());
+        assert_eq!(folder.run(&["list"]).ok().lines().count(), 2);
+    }
+    let diff = new.run(&[
+        "diff",
+        old.path().join("definitions/tools.toml").to_str().unwrap(),
+        "definitions/tools.toml",
+    ]);
+    assert!(
+        diff.code == 1 && diff.stdout.contains("shelf") && !diff.stdout.contains("limit"),
+        "{diff:?}"
+    );
+}
+
+#[test]
+fn each_mistake_points_into_the_file_that_holds_it() {
+    let ours = |from: &str, to: &str| (EXAMPLE.replace(from, to), LIBRARY.to_owned());
+    let theirs = |from: &str, to: &str| (EXAMPLE.to_owned(), LIBRARY.replace(from, to));
+    let cases = [
+        (theirs("getBook", "getBooks"), "tools.toml:7", "did you mean `getBooks`?"),
+        (theirs("listBooks", "listAll"), "tools.toml:11", "no tool `library_listBooks` to patch"),
+        (theirs(r#""q""#, r#""query""#), "tools.toml:13", "no argument `q` to patch"),
+        (theirs(r#""trace""#, r#""span""#), "tools.toml:15", "has no argument `trace`"),
+        (theirs(r#""get": { "op"#, r#""head": { "op"#), "library.json:19", "cannot send `head`"),
+        (theirs(r#""paths": {"#, r#""paths": {{"#), "library.json:", "invalid YAML"),
+        (ours("prefix = \"library_\"", "drop_args = [\"nope\"]"), "tools.toml:8", "`nope`"),
+        (ours("prefix = \"library_\"", "except = [\"nope\"]"), "tools.toml:8", "`nope`"),
+        (ours("\"library_\"", "\"a b\""), "tools.toml:8", "cannot be a tool's name"),
+        (
+            ours("capabilities = [\"access_network", "capabilities = [\"nope"),
+            "tools.toml:9",
+            "`nope`",
+        ),
+        (ours("default = 5", "default = 50"), "tools.toml:14", "default"),
+        (ours("vendor/library.json\"", "gone.json\""), "tools.toml:6", "no such file"),
+        (
+            ours("[patch.", "[tools.library_getBook]\ndescription = 'Mine'\n[patch."),
+            "library.json:19",
+            "defined twice",
+        ),
+        (
+            ours("[patch.", "[patch.library_getBook]\ndrop_args = ['id']\n[patch."),
+            "library.json:19",
+            "`id`",
+        ),
+    ];
+    for ((toml, vendor), place, words) in cases {
+        let folder = project(&toml);
+        folder.write(VENDOR, vendor);
+        let run = folder.run(&["check"]);
+        assert!(
+            run.code == 1 && run.stderr.contains(place) && run.stderr.contains(words),
+            "{place} {words}: {}",
+            run.stderr
+        );
+        assert_eq!(run.stderr.matches("error").count(), 1, "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_loss_is_a_warning_until_it_is_accepted() {
+    let toml = "imports.library.openapi = 'vendor/library.json'\n";
+    for (extra, is_warned) in [
+        ("", true),
+        ("imports.library.warnings = false", false),
+        ("imports.library.except = ['del*']", false),
+    ] {
+        let folder = project(&format!("{toml}{extra}"));
+        folder.write(
+            VENDOR,
+            format!("\u{feff}{}", LIBRARY.replace("\"delete\"", "\"trace\"").replace('\n', "\r\n")),
+        );
+        let run = folder.run(&["check"]);
+        assert_eq!(
+            (run.code, run.stderr.contains("library.json:20")),
+            (0, is_warned),
+            "{}",
+            run.stderr
+        );
+    }
+}
+
+#[test]
+fn saved_mcp_lists_keep_their_remote_names_and_their_types_apart() {
+    let toml = "types.key = 'string'
+        imports.a = { mcp = 'notes.json', prefix = 'a_', drop_args = ['raw'], capabilities = [] }
+        imports.b = { mcp = 'notes.json', except = ['w*'] }";
+    let folder = project(toml);
+    let catalog = tooldef_codegen::Definitions::load(folder.path().join("definitions/tools.toml"))
+        .unwrap()
+        .into_catalog();
+    assert!(catalog.names().eq(["a_find", "a_wipe", "find"]));
+    let tool = catalog.tool("a_find").unwrap();
+    assert_eq!((tool.mcp_server(), tool.capabilities().len()), (Some("a"), 0));
+    assert!(json!(tool.settings().backend)["mcp"]["name"] == "find");
+    assert!(catalog.all().validate_strict("a_find", json!({"by": {"id": 1}})).is_ok());
+    assert!(catalog.all().validate_strict("a_find", json!({"raw": 1})).is_err());
+    assert!(catalog.all().validate_strict("find", json!({"raw": 1})).is_ok());
+
+    let flags = [
+        "--server",
+        "a",
+        "--prefix",
+        "a_",
+        "--drop-args",
+        "raw",
+        "--capabilities",
+        "",
+        "--only",
+        "f*",
+    ];
+    let printed =
+        folder.run(&[&["import", "mcp", "definitions/notes.json"], &flags[..]].concat()).ok();
+    assert!(
+        crate::support::catalog(&printed).tool("a_find").unwrap().settings() == tool.settings()
+    );
+    assert!(!printed.contains("wipe") && !printed.contains("raw"), "{printed}");
+}
+
+#[test]
+fn a_written_provider_replaces_keys_of_the_imported_one() {
+    let folder = project(&format!("{EXAMPLE}\n[providers.library]\ntoken = '${{T}}'"));
+    let catalog = tooldef_codegen::Definitions::load(folder.path().join("definitions/tools.toml"))
+        .unwrap()
+        .into_catalog();
+    let provider = &catalog.settings().providers["library"];
+    assert_eq!(
+        (provider.base_url.as_deref(), provider.token.as_deref()),
+        (Some("https://library.example.com/v1"), Some("${T}"))
+    );
+}
+
+#[test]
+fn a_pack_is_patched_without_an_edit() {
+    let folder = Folder::project(
+        "version = 1\n[patch.postgres_query]\ndescription = 'Ask our warehouse'\nsql.max_rows = 5\n",
+    );
+    folder.write(
+        "definitions/tools.toml",
+        format!(
+            "include = ['{}/definitions/integrations/postgres.toml']\n{}",
+            env!("CARGO_MANIFEST_DIR"),
+            folder.read("definitions/tools.toml")
+        ),
+    );
+    assert_eq!(shown(&folder, "postgres_query")["description"], "Ask our warehouse");
+}
+
+#[test]
+fn a_value_replaces_and_a_table_merges() {
+    let patched = catalog(
+        r#"
+        [tools.t]
+        description = "T"
+        args.a = { type = "string", max_length = 3, required = false, description = "A" }
+        args.b = { items.properties = { x = "integer", y = { enum = ["p", "q"] } } }
+        [patch.t]
+        args.a = "integer"
+        args.b.items.properties = { x.minimum = 1, y.enum = ["r"] }
+        args.c = "boolean"
+        "#,
+    );
+    let whole = catalog(
+        r#"
+        [tools.t]
+        description = "T"
+        args.a = { type = "integer", required = false, description = "A" }
+        args.b = { items.properties = { x = { type = "integer", minimum = 1 }, y = { enum = ["r"] } } }
+        args.c = "boolean"
+        "#,
+    );
+    assert_eq!(patched.tool("t").unwrap().schema(), whole.tool("t").unwrap().schema());
+}
+
+#[test]
+fn what_is_kept_of_a_catalog_does_not_repeat_shared_types() {
+    let size = |count: usize| {
+        let part = |n| {
+            format!(
+                "types.y{n}.properties.next = {{ type = 'y{}', required = false }}\ntools.t{n} = {{ description = 'T', args.a = 'y{n}' }}\n",
+                (n + 1) % count
+            )
+        };
+        format!("{:?}", catalog(&(0..count).map(part).collect::<String>()).tables).len()
+    };
+    assert!(size(200) < 12 * size(20));
+}
