@@ -27,7 +27,7 @@ impl ExecutorBuilder {
         #[cfg(feature = "integrations")]
         {
             self = self
-                .backend(backends::Http)
+                .backend(backends::Http(builtins.root()))
                 .backend(backends::Sql::default())
                 .backend(backends::Google);
         }

@@ -113,6 +113,12 @@ pub const DATABASE_CONNECTIONS: u32 = 16;
 /// How long to wait for a connection to PostgreSQL, or for another process's lock on SQLite.
 pub const DATABASE_WAIT: std::time::Duration = std::time::Duration::from_secs(10);
 
+/// The most bytes in a name such as `a[b][0]`, which is repeated for each value under it.
+pub const MAX_BRACKETED_NAME_BYTES: usize = 1024;
+
+/// The most bytes of files in one request to a provider.
+pub const MAX_UPLOAD_BYTES: usize = 32 << 20;
+
 /// The most bytes in one reply from a provider.
 pub const MAX_PROVIDER_REPLY_BYTES: usize = 32 << 20;
 

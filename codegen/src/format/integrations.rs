@@ -1,7 +1,7 @@
 //! The keys that let tools act on outside services.
 
 use serde_json::{Value, json};
-use tooldef_runtime::internal::{Method, Place, RevocationStyle};
+use tooldef_runtime::internal::{Method, Place, RevocationStyle, SendAs};
 
 use super::decode::{self, Decode, Defs, List, Named, section, words};
 use crate::{
@@ -31,6 +31,10 @@ section! {
         scope_covers: Named<List<String>>,
         /// What pickers can list, by resource type.
         pickers: Named<ListingSpec>,
+        /// A 2xx reply to an `http` tool is a failure if it has all these fields and values.
+        error_when: Named<Value>,
+        /// The field of a failure that says why.
+        error_message: String,
     }
 }
 
@@ -117,6 +121,10 @@ section! {
         select: List<String>,
         /// Gives one page and a cursor.
         page: PageSpec,
+        /// Replaces the provider's `error_when`. An empty table turns it off.
+        error_when: Named<Value>,
+        /// Replaces the provider's `error_message`.
+        error_message: String,
     }
 }
 
@@ -214,5 +222,15 @@ words!(
         ("body", In(Some(Place::Body))),
         ("header", In(Some(Place::Header))),
         ("path", In(None))
+    ]
+);
+words!(
+    SendAs,
+    "encoding",
+    [
+        ("deep_object", SendAs::DeepObject),
+        ("json", SendAs::Json),
+        ("base64", SendAs::Base64),
+        ("path", SendAs::Path)
     ]
 );

@@ -21,6 +21,7 @@ pub(crate) use self::{
 };
 use crate::{Diagnostics, source::Spanned, syntax::Node};
 use decode::{Defs, section};
+use tooldef_runtime::internal::SendAs;
 
 /// The newest `version` that this release reads.
 pub(crate) const VERSION: usize = 1;
@@ -271,6 +272,10 @@ section! {
         r#in: In,
         /// What joins an array in the query. Without it the parameter is repeated.
         separator: String,
+        /// How an `http` tool writes the argument: in brackets, as JSON text, or as a file.
+        send_as: SendAs,
+        /// The content type of its part in a multipart body.
+        media_type: String,
         /// Lets a person choose the argument's value from a list.
         picker: PickerSpec,
     }

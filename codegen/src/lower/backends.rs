@@ -71,6 +71,8 @@ fn backend(
     }
     for (_, argument) in each(&spec.args).filter(|_| spec.http.is_none() && !spec.damaged) {
         needs("in", &argument.value.0.r#in, "http", diagnostics);
+        needs("send_as", &argument.value.0.send_as, "http", diagnostics);
+        needs("media_type", &argument.value.0.media_type, "http", diagnostics);
         needs("separator", &argument.value.0.separator, "http", diagnostics);
     }
     if let Some(server) = &spec.mcp_server {

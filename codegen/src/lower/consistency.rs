@@ -102,6 +102,8 @@ fn check_role(spec: &SchemaSpec, role: Role, diagnostics: &mut Diagnostics) {
         ("remote_name", key(&spec.remote_name), role == Role::Argument, "a tool or an argument"),
         ("in", key(&spec.r#in), role == Role::Argument, "an argument"),
         ("separator", key(&spec.separator), role == Role::Argument, "an argument"),
+        ("send_as", key(&spec.send_as), role == Role::Argument, "an argument"),
+        ("media_type", key(&spec.media_type), role == Role::Argument, "an argument"),
         ("picker", key(&spec.picker), role == Role::Argument, "an argument"),
     ];
     for (name, at, is_allowed, place) in placements {

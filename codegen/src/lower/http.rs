@@ -8,7 +8,8 @@ use tooldef_runtime::internal::{
 };
 
 use super::{
-    keys::{argument_names, check_header},
+    encodings,
+    keys::{argument_names, check_header, error_signs},
     providers::Providers,
 };
 use crate::{
@@ -96,6 +97,7 @@ pub(super) fn tool(
         reply_is_text: given(&spec.reply) == Some(&ReplyForm::Text),
         select: each(&spec.select).map(|path| path.value.clone()).collect(),
         page: None,
+        errors: error_signs(&spec.error_when, &spec.error_message),
     };
     let mut sent = request.sent(&lowered);
     lowered.page = request.page(spec, lowered.usual_place(), &mut sent);
@@ -193,7 +195,9 @@ impl<'a> Request<'a> {
         let in_path: HashSet<&str> = slots(&http.path).map(|slot| slot.name).collect();
         for (name, argument) in each(&self.tool.args) {
             let spec = &*argument.value.0;
+            let is_encoded_body = spec.send_as.is_some() && encodings::is_whole_body(http, name);
             let place = match &spec.r#in {
+                None if is_encoded_body => Some(Place::Body),
                 Some(Spanned { value: In(None), span, .. }) if !in_path.contains(name.as_str()) => {
                     self.diagnostics
                         .error(*span, format!("the path does not name `{name}`"))
@@ -209,7 +213,9 @@ impl<'a> Request<'a> {
                 Some(written) => written.value.0,
                 None => (!self.named.contains(name.as_str())).then(|| http.usual_place()),
             };
-            if let Some(remote) = spec.remote_name.as_ref().filter(|_| place.is_none()) {
+            if let Some(remote) =
+                spec.remote_name.as_ref().filter(|_| place.is_none() || is_encoded_body)
+            {
                 self.diagnostics
                     .error(
                         remote.key,
@@ -223,11 +229,14 @@ impl<'a> Request<'a> {
                     .error(separator.key, "`separator` has an effect only in the query")
                     .help("remove it, or add in = \"query\"");
             }
-            let (sent_as, separator) =
-                (given(&spec.remote_name).unwrap_or(name).clone(), given(&spec.separator).cloned());
-            all.extend(place.map(|place| {
-                (Sent { argument: name.clone(), name: sent_as, place, separator }, argument.key)
-            }));
+            encodings::check(self.tool, http, spec, place, self.diagnostics);
+            let sent = place.map(|place| Sent {
+                separator: given(&spec.separator).cloned(),
+                send_as: given(&spec.send_as).copied(),
+                media_type: given(&spec.media_type).cloned(),
+                ..Sent::plain(name, given(&spec.remote_name).unwrap_or(name), place)
+            });
+            all.extend(sent.map(|sent| (sent, argument.key)));
         }
         for (name, value) in each(&self.tool.fixed) {
             if let Some(argument) = given(&self.tool.args).and_then(|args| args.get(name)) {
@@ -237,15 +246,7 @@ impl<'a> Request<'a> {
                     value.key.min(argument.key),
                 );
             } else if !self.named.contains(name.as_str()) {
-                all.push((
-                    Sent {
-                        argument: name.clone(),
-                        name: name.clone(),
-                        place: http.usual_place(),
-                        separator: None,
-                    },
-                    value.key,
-                ));
+                all.push((Sent::plain(name, name, http.usual_place()), value.key));
             }
         }
         all
@@ -275,10 +276,7 @@ impl<'a> Request<'a> {
                     )
                     .help(format!("rename that one, or give it remote_name = \"{token}\""));
             }
-            sent.push((
-                Sent { argument: CURSOR.into(), name: token.clone(), place, separator: None },
-                page.key,
-            ));
+            sent.push((Sent::plain(CURSOR, &token, place), page.key));
         }
         Some(Page {
             argument: own.unwrap_or_else(|| CURSOR.into()),

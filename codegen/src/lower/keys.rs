@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+use tooldef_runtime::internal::ErrorSigns;
+
 use crate::{
     Diagnostics,
     format::{Named, ToolSpec, each},
@@ -55,5 +58,16 @@ pub(super) fn check_header(name: &str, at: Span, diagnostics: &mut Diagnostics) 
         diagnostics
             .error(at, format!("the header `{name}` follows from the request itself"))
             .help("remove it");
+    }
+}
+
+pub(super) fn error_signs(
+    when: &Option<Spanned<Named<Value>>>,
+    message: &Option<Spanned<String>>,
+) -> ErrorSigns {
+    let fields = each(when).map(|(name, value)| (name.clone(), value.value.clone()));
+    ErrorSigns {
+        when: when.is_some().then(|| fields.collect()),
+        message: message.as_ref().map(|field| field.value.clone()),
     }
 }

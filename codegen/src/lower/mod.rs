@@ -7,6 +7,7 @@ mod builtins;
 mod capabilities;
 mod consistency;
 mod cycles;
+mod encodings;
 mod handlers;
 mod http;
 mod keys;

@@ -8,7 +8,7 @@ use tooldef_runtime::internal::{
 };
 
 use super::{
-    keys::{check_header, check_name, needs, texts},
+    keys::{check_header, check_name, error_signs, needs, texts},
     pickers,
 };
 use crate::{
@@ -76,6 +76,7 @@ fn provider(
         base_urls: texts(&spec.base_urls),
         headers: texts(&spec.headers),
         query: texts(&spec.query),
+        errors: error_signs(&spec.error_when, &spec.error_message),
         token: given(&spec.token).cloned(),
         oauth: spec.oauth.as_ref().map(|spec| oauth(spec, diagnostics)),
         resource_type: given(&spec.resource_type).cloned(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::catalog::{
-    settings::{BackendSettings, RunSettings},
+    settings::{BackendSettings, ErrorSigns, RunSettings},
     template::{Setting, settings},
 };
 
@@ -29,6 +29,8 @@ pub struct Provider {
     pub resource_type: Option<String>,
     pub scope_covers: BTreeMap<String, Vec<String>>,
     pub pickers: BTreeMap<String, Listing>,
+    #[serde(default)]
+    pub errors: ErrorSigns,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -108,9 +108,26 @@ pub struct HttpTool {
     pub reply_is_text: bool,
     pub select: Vec<String>,
     pub page: Option<Page>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub errors: ErrorSigns,
 }
 
 impl HttpTool {
+    pub fn body_form(&self) -> BodyForm {
+        let Some(media_type) = &self.content_type else { return BodyForm::Json };
+        match &*media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase() {
+            "application/x-www-form-urlencoded" => BodyForm::Form,
+            "multipart/form-data" => BodyForm::Multipart,
+            other if other.rsplit(['/', '+']).next() == Some("json") => BodyForm::Json,
+            _ => BodyForm::Other,
+        }
+    }
+
+    /// The argument that `body` consists of, if it has a `send_as`.
+    pub fn whole_body(&self) -> Option<&Sent> {
+        self.body.as_ref().and_then(|_| self.sent.iter().find(|sent| sent.place == Place::Body))
+    }
+
     /// Where an argument goes that neither says nor is named by a template.
     pub fn usual_place(&self) -> Place {
         if self.method.has_body() && self.body.is_none() { Place::Body } else { Place::Query }
@@ -130,6 +147,46 @@ pub struct Sent {
     pub name: String,
     pub place: Place,
     pub separator: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub send_as: Option<SendAs>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub media_type: Option<String>,
+}
+
+impl Sent {
+    pub fn plain(argument: &str, name: &str, place: Place) -> Self {
+        let (argument, name) = (argument.to_owned(), name.to_owned());
+        Self { argument, name, place, separator: None, send_as: None, media_type: None }
+    }
+
+    pub fn is_file(&self) -> bool {
+        matches!(self.send_as, Some(SendAs::Base64 | SendAs::Path))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SendAs {
+    DeepObject,
+    Json,
+    Base64,
+    Path,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BodyForm {
+    Json,
+    Form,
+    Multipart,
+    Other,
+}
+
+/// How a provider says, with a 2xx status, that a request failed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ErrorSigns {
+    pub when: Option<Map<String, Value>>,
+    /// The field that says why.
+    pub message: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

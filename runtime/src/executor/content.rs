@@ -42,7 +42,7 @@ impl Content {
         self.with(json!({"type": "resource", "resource": resource}))
     }
 
-    pub(super) fn blocks(&self) -> Value {
+    pub(crate) fn blocks(&self) -> Value {
         self.0.clone().into()
     }
 

@@ -14,10 +14,11 @@ use crate::{
     catalog::{
         providers::Provider,
         routes::Method,
+        settings::BackendSettings,
         template::{Setting, settings},
     },
     limits::{MAX_REDIRECTS, MAX_REQUEST_TRIES},
-    services::network::{ProviderReply, brief, error_message, fetch, form_encoded},
+    services::network::{ProviderReply, brief, error_message, fetch, form_encoded, named_message},
 };
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
@@ -61,9 +62,12 @@ impl Context {
                 has_refreshed = true;
                 continue;
             }
-            let asked = asked_wait(&reply);
-            let is_passing =
-                matches!((reply.status.as_u16(), asked), (429 | 502..=504, _) | (403, Some(_)));
+            let asked = asked_wait(&reply).or_else(|| implied_wait(&reply));
+            let is_passing = match reply.status.as_u16() {
+                429 | 500 | 502..=504 => true,
+                403 => asked.is_some() || mentions(&reply, "ratelimitexceeded"),
+                _ => false,
+            };
             let wait = asked.unwrap_or(FIRST_BACKOFF * (1 << (tries - 1)));
             let has_time = wait < self.call.deadline.saturating_duration_since(Instant::now());
             if !(is_passing && request.is_repeatable && tries < MAX_REQUEST_TRIES && has_time) {
@@ -74,18 +78,26 @@ impl Context {
         }
     }
 
-    fn failure(
+    pub(crate) fn failure(
         &self,
         reply: &ProviderReply,
         asked: Option<Duration>,
     ) -> Result<ToolError, ToolError> {
+        let own = match &self.tool().settings().backend {
+            BackendSettings::Http(http) => http.errors.message.as_ref(),
+            _ => None,
+        };
+        let field = own.or(self.provider()?.1.errors.message.as_ref());
+        let said = field.and_then(|field| named_message(reply, field));
+        let said = said.unwrap_or_else(|| error_message(reply));
         // Scrubbed before it is cut, which could leave half a secret.
-        let said = brief(self.credentials().state().secrets.scrub_error(&error_message(reply)));
+        let said = brief(self.credentials().state().secrets.scrub_error(&said));
         let colon = if said.is_empty() { "." } else { ": " };
         let wait = asked.map(|wait| format!(" Try again in {} s.", wait.as_secs()));
         let (name, status) = (self.provider()?.0, reply.status);
+        let what = if status.is_success() { "with an error".into() } else { status.to_string() };
         Ok(ToolError::upstream(format!(
-            "{name} answered {status}{colon}{said}{}",
+            "{name} answered {what}{colon}{said}{}",
             wait.unwrap_or_default()
         )))
     }
@@ -115,7 +127,8 @@ impl Context {
                     false => Ok(reply),
                 };
             };
-            if reply.status == StatusCode::SEE_OTHER {
+            // As browsers do, so that a POST that was carried out is not sent again.
+            if matches!((reply.status.as_u16(), method), (303, _) | (301 | 302, Method::Post)) {
                 (method, body) = (Method::Get, None);
             }
             has_left |= target.origin() != home;
@@ -224,4 +237,16 @@ fn asked_wait(reply: &ProviderReply) -> Option<Duration> {
         }
         None => None,
     }
+}
+
+/// GitHub asks for a minute after a secondary limit that names no time, and may ban who goes on.
+fn implied_wait(reply: &ProviderReply) -> Option<Duration> {
+    let is_limit = matches!(reply.status.as_u16(), 403 | 429);
+    (is_limit && mentions(reply, "secondary rate limit")).then_some(Duration::from_secs(60))
+}
+
+/// Whether the start of the body has these lower-case words, in any case.
+fn mentions(reply: &ProviderReply, words: &str) -> bool {
+    let start = &reply.body[..reply.body.len().min(4096)];
+    String::from_utf8_lossy(start).to_ascii_lowercase().contains(words)
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::private::PrivatePaths;
 use crate::call::{ToolError, ToolResult};
 
-pub(super) struct Root {
+pub(crate) struct Root {
     dir: Dir,
     /// The folder's real path, and its path as it was given.
     spellings: [PathBuf; 2],
@@ -88,6 +88,24 @@ impl Root {
         Ok(text.into())
     }
 
+    /// The file's first `most` bytes.
+    #[cfg(feature = "integrations")]
+    pub fn bytes(&self, path: &str, most: usize) -> Result<Vec<u8>, ToolError> {
+        let mut bytes = Vec::new();
+        self.open_file(self.permitted(path)?)
+            .and_then(|file| file.take(most as u64).read_to_end(&mut bytes))
+            .map_err(|error| explain(path, &error))?;
+        Ok(bytes)
+    }
+
+    fn open_file(&self, path: &Path) -> io::Result<cap_std::fs::File> {
+        // Opening a pipe or a device could block for ever.
+        if !self.dir.metadata(path)?.is_file() {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        self.dir.open(path)
+    }
+
     fn read_lines(
         &self,
         path: &Path,
@@ -95,11 +113,7 @@ impl Root {
         limit: usize,
         max_bytes: usize,
     ) -> io::Result<Vec<u8>> {
-        // Opening a pipe or a device could block for ever.
-        if !self.dir.metadata(path)?.is_file() {
-            return Err(io::ErrorKind::IsADirectory.into());
-        }
-        let mut file = BufReader::new(self.dir.open(path)?);
+        let mut file = BufReader::new(self.open_file(path)?);
         for _ in 0..offset {
             if file.skip_until(b'\n')? == 0 {
                 break;

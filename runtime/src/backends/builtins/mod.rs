@@ -13,7 +13,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::files::Root;
+pub(crate) use self::files::Root;
 use crate::{
     call::{ErrorKind, ToolError, ToolResult},
     catalog::Tool,
@@ -36,6 +36,11 @@ pub(super) enum Call {
 impl Builtins {
     pub fn new(root: &Path, private: &[PathBuf]) -> io::Result<Self> {
         Root::open(root, private).map(|root| Self(Arc::new(root)))
+    }
+
+    #[cfg(feature = "integrations")]
+    pub fn root(&self) -> Arc<Root> {
+        Arc::clone(&self.0)
     }
 
     async fn on_path(&self, work: impl FnOnce(&Root) -> ToolResult + Send + 'static) -> ToolResult {

@@ -1,23 +1,29 @@
 //! `http` tools: one request to the tool's provider.
 
+mod body;
+mod failure;
 mod reply;
 mod request;
 mod selection;
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
+use super::builtins::Root;
 use crate::{
     call::ToolError,
     catalog::{
         Tool,
-        settings::{BackendSettings, HttpTool},
+        settings::{BackendSettings, HttpTool, Sent},
     },
-    executor::{Backend, Context, Output},
+    executor::{Backend, Content, Context, Output},
     schema::json::LARGE_BYTES,
-    services::aside,
+    services::{aside, network::ProviderReply},
 };
 
-pub(crate) struct Http;
+/// The root is for files to upload.
+pub(crate) struct Http(pub Arc<Root>);
 
 impl Backend for Http {
     fn runs(&self, tool: Tool<'_>) -> bool {
@@ -26,14 +32,19 @@ impl Backend for Http {
 
     async fn call(&self, arguments: Value, context: &Context) -> Result<Output, ToolError> {
         let http = settings(context)?;
-        let request = request::build(context, http, arguments)?;
+        let request = if http.sent.iter().any(Sent::is_file) {
+            let (context, root) = (Context { call: context.call.clone() }, Arc::clone(&self.0));
+            let build = move || request::build(&context, settings(&context)?, arguments, &root);
+            tokio::task::spawn_blocking(build).await??
+        } else {
+            request::build(context, http, arguments, &self.0)?
+        };
         let reply = context.send(&request).await?;
         if reply.body.len() <= LARGE_BYTES {
-            return Ok(reply::output(context.tool(), http, &reply));
+            return output(context, &reply);
         }
         let context = Context { call: context.call.clone() };
-        aside(move || settings(&context).map(|http| reply::output(context.tool(), http, &reply)))
-            .await?
+        aside(move || output(&context, &reply)).await?
     }
 
     fn is_upstream(&self) -> bool {
@@ -43,6 +54,20 @@ impl Backend for Http {
     fn may_block(&self) -> bool {
         false
     }
+}
+
+fn output(context: &Context, reply: &ProviderReply) -> Result<Output, ToolError> {
+    let http = settings(context)?;
+    failure::check(context, http, reply)?;
+    let mut output = reply::output(context.tool(), http, reply);
+    if let Some((media_type, base64)) = reply.image_type().zip(output.content["base64"].as_str()) {
+        // Base64 would hide a credential from the scrubbing that follows.
+        if context.credentials().state().secrets.appear_in(&String::from_utf8_lossy(&reply.body)) {
+            return Err(ToolError::upstream("The image in the reply holds a credential."));
+        }
+        output.blocks = Some(Content::default().image(&media_type, base64).blocks());
+    }
+    Ok(output)
 }
 
 fn settings(context: &Context) -> Result<&HttpTool, ToolError> {

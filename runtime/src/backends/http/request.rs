@@ -3,23 +3,27 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Map, Value};
 
+use super::body::encode;
 use crate::{
+    backends::builtins::Root,
     call::ToolError,
     catalog::{
-        settings::{HttpTool, Joined, Place},
+        settings::{HttpTool, Joined, Place, SendAs, Sent},
         template::{Piece, Slot, pieces},
     },
     executor::{Context, no_such_argument, provider::ProviderRequest},
+    limits::MAX_BRACKETED_NAME_BYTES,
     schema::json::shorten,
-    services::network::{FORM, form_encoded, path_segment},
+    services::network::path_segment,
 };
 
-type Pairs = Vec<(String, String)>;
+pub(super) type Pairs = Vec<(String, String)>;
 
 pub(super) fn build(
     context: &Context,
     http: &HttpTool,
     arguments: Value,
+    root: &Root,
 ) -> Result<ProviderRequest, ToolError> {
     let (tool, settings) = (context.tool(), context.tool().settings());
     let Value::Object(mut values) = arguments else {
@@ -45,19 +49,23 @@ pub(super) fn build(
     request.headers.extend(http.headers.iter().filter_map(filled));
 
     let provider = context.provider()?.1;
+    let is_in_query = |name: &str| {
+        http.query.iter().any(|(own, _)| own == name) || provider.query.contains_key(name)
+    };
     let is_taken = |name: &str, place: Place| {
-        let is_in_query =
-            http.query.iter().any(|(own, _)| own == name) || provider.query.contains_key(name);
-        place == Place::Query && is_in_query
-            || http.sent.iter().any(|sent| sent.place == place && sent.name == name)
+        place == Place::Query && is_in_query(name)
+            || http.sent.iter().filter(|sent| sent.place == place).any(|sent| {
+                let is_deep = sent.send_as == Some(SendAs::DeepObject);
+                let rest = name.strip_prefix(&sent.name);
+                rest.is_some_and(|rest| rest.is_empty() || is_deep && rest.starts_with('['))
+            })
     };
     let mut fields = Map::new();
-    let declared = http
-        .sent
-        .iter()
-        .map(|sent| (&sent.argument, &sent.name, sent.place, sent.separator.as_deref(), true));
-    let others = undeclared.iter().map(|name| (name, name, http.usual_place(), None, false));
-    for (argument, name, place, separator, is_declared) in declared.chain(others) {
+    let others: Vec<Sent> =
+        undeclared.iter().map(|name| Sent::plain(name, name, http.usual_place())).collect();
+    let declared = http.sent.iter().map(|sent| (sent, true));
+    for (sent, is_declared) in declared.chain(others.iter().map(|sent| (sent, false))) {
+        let (argument, name, place) = (&sent.argument, &sent.name, sent.place);
         let Some(value) = values.get(argument) else { continue };
         if !is_declared && is_taken(name, place) {
             return Err(no_such_argument(name));
@@ -65,17 +73,30 @@ pub(super) fn build(
         match (place, value) {
             (Place::Body, _) => drop(fields.insert(name.clone(), value.clone())),
             (_, Value::Null) => {}
+            (Place::Header, _) if sent.send_as.is_some() => {
+                request.headers.push((name.clone(), value.to_string()));
+            }
+            (Place::Query, _) if sent.send_as == Some(SendAs::Json) => {
+                request.query.push((name.clone(), value.to_string()));
+            }
+            (Place::Query, _) if sent.send_as.is_some() => {
+                let pairs = bracketed(argument, name, value)?;
+                let is_another = |key: &String| {
+                    let mut sent = http.sent.iter().filter(|sent| sent.place == place);
+                    is_in_query(key) || key != name && sent.any(|sent| sent.name == *key)
+                };
+                if let Some((key, _)) = pairs.iter().find(|(key, _)| is_another(key)) {
+                    return Err(refused_key(argument, key));
+                }
+                request.query.extend(pairs);
+            }
             (Place::Header, _) => request.headers.push((name.clone(), plain(value))),
             (Place::Query, _) => {
                 let mut keys = value.as_object().into_iter().flat_map(Map::keys);
                 if let Some(key) = keys.find(|key| is_taken(key, place) && *key != name) {
-                    return Err(ToolError::invalid(format!(
-                        "`{argument}` cannot have the key `{}`.",
-                        shorten(key)
-                    ))
-                    .argument(argument));
+                    return Err(refused_key(argument, key));
                 }
-                request.query.extend(parameters(name, value, separator));
+                request.query.extend(parameters(name, value, sent.separator.as_deref()));
             }
         }
     }
@@ -86,9 +107,7 @@ pub(super) fn build(
         }
         None => takes_fields.then(|| fields.into()),
     };
-    let media_type = http.content_type.as_deref().unwrap_or("application/json");
-    request.body =
-        body.map(|body| (media_type.to_owned(), serialized(media_type, &body).into_bytes()));
+    request.body = body.map(|body| encode(http, &body, root)).transpose()?;
     Ok(request)
 }
 
@@ -151,7 +170,40 @@ fn segments(argument: &str, text: &str) -> Result<String, ToolError> {
     Ok(if text.ends_with('/') && !path.is_empty() { path + "/" } else { path })
 }
 
-fn parameters(name: &str, value: &Value, separator: Option<&str>) -> Pairs {
+fn refused_key(argument: &str, key: &str) -> ToolError {
+    ToolError::invalid(format!("`{argument}` cannot have the key `{}`.", shorten(key)))
+        .argument(argument)
+}
+
+/// `a[b][0][c]=1`, for each value that is neither null nor a container.
+pub(super) fn bracketed(argument: &str, name: &str, value: &Value) -> Result<Pairs, ToolError> {
+    let mut pairs = Pairs::new();
+    match value {
+        Value::Null => {}
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                pairs.extend(bracketed(argument, &format!("{name}[{index}]"), item)?);
+            }
+        }
+        Value::Object(members) => {
+            for (key, member) in members {
+                // Brackets have no escape, so such a key would name another parameter.
+                if key.is_empty() || key.contains(['[', ']']) {
+                    return Err(refused_key(argument, key));
+                }
+                let name = format!("{name}[{key}]");
+                if name.len() > MAX_BRACKETED_NAME_BYTES {
+                    return Err(refused_key(argument, key));
+                }
+                pairs.extend(bracketed(argument, &name, member)?);
+            }
+        }
+        _ => pairs.push((name.to_owned(), plain(value))),
+    }
+    Ok(pairs)
+}
+
+pub(super) fn parameters(name: &str, value: &Value, separator: Option<&str>) -> Pairs {
     let pair = |text: String| (name.to_owned(), text);
     match (value, separator) {
         (Value::Null, _) => Vec::new(),
@@ -189,17 +241,5 @@ fn body(template: &Value, values: &Map<String, Value>) -> Option<Value> {
                 .map(Value::from)
         }
         literal => Some(literal.clone()),
-    }
-}
-
-fn serialized(media_type: &str, body: &Value) -> String {
-    let essence = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-    let is_json = essence.rsplit(['/', '+']).next() == Some("json");
-    match body {
-        Value::Object(_) if essence == FORM => {
-            form_encoded(parameters("", body, None).iter().map(|(name, value)| (&**name, &**value)))
-        }
-        Value::String(text) if !is_json => text.clone(),
-        _ => body.to_string(),
     }
 }

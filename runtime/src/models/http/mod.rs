@@ -49,6 +49,9 @@ impl Transport {
         let mut http = reqwest::Client::builder()
             .user_agent(concat!("tooldef/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
+            // A proxy that compresses a stream holds its pieces back.
+            .no_gzip()
+            .no_deflate()
             // A conversation goes to the host that was named, and to no other.
             .redirect(reqwest::redirect::Policy::none());
         if route.is_direct {

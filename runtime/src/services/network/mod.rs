@@ -16,7 +16,7 @@ use reqwest::{
 };
 
 pub(crate) use self::{
-    reply::{ProviderReply, brief, error_message},
+    reply::{ProviderReply, brief, error_message, named_message},
     url::{FORM, encoded, form_encoded, path_segment, query_parameter},
 };
 use super::Caller;
@@ -86,11 +86,10 @@ pub(crate) async fn fetch(
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(ProviderReply {
-        status: response.status(),
-        headers: std::mem::take(response.headers_mut()),
-        body,
-    })
+    let headers = std::mem::take(response.headers_mut());
+    let mut reply = ProviderReply { status: response.status(), headers, body };
+    reply.decode().await.map_err(failed)?;
+    Ok(reply)
 }
 
 fn cause(error: &(dyn std::error::Error + 'static)) -> String {

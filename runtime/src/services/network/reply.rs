@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::{StatusCode, header::HeaderMap};
 use serde_json::{Value, json};
 
-use crate::schema::json::{LARGE_BYTES, field};
+use crate::schema::json::{LARGE_BYTES, field, pieces};
 
 const MAX_MESSAGE_BYTES: usize = 2_000;
 
@@ -17,6 +17,27 @@ pub(crate) struct ProviderReply {
 impl ProviderReply {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The media type of an image that is not text.
+    pub fn image_type(&self) -> Option<String> {
+        let essence = self.header("content-type")?.split(';').next()?.trim().to_ascii_lowercase();
+        (essence.starts_with("image/") && str::from_utf8(&self.body).is_err()).then_some(essence)
+    }
+
+    /// Turns text in the charset that the reply names into UTF-8.
+    pub(super) async fn decode(&mut self) -> reqwest::Result<()> {
+        let media_type = self.header("content-type").unwrap_or_default().to_ascii_lowercase();
+        let Some((essence, charset)) = media_type.split_once("charset=") else { return Ok(()) };
+        // Some servers name a charset for every file, and bytes must stay as they are.
+        let is_text = essence.starts_with("text/")
+            || ["json", "/xml", "+xml", "javascript", "yaml"].iter().any(|it| essence.contains(it));
+        if is_text && !charset.trim_start_matches('"').starts_with("utf-8") {
+            let mut whole = http::Response::new(std::mem::take(&mut self.body));
+            whole.headers_mut().clone_from(&self.headers);
+            self.body = reqwest::Response::from(whole).text().await?.into_bytes();
+        }
+        Ok(())
     }
 
     /// The body, if it may be JSON, and whether that is a sequence of values.
@@ -62,6 +83,13 @@ pub(crate) fn error_message(reply: &ProviderReply) -> String {
     let details = ["errors", "details", "hint"].into_iter().filter_map(|key| content.get(key));
     let details = details.filter(|detail| !detail.is_null()).map(|detail| format!(" {detail}"));
     format!("{message}{}", details.collect::<String>())
+}
+
+/// The text of the field that a definition's `error_message` names.
+pub(crate) fn named_message(reply: &ProviderReply, path: &str) -> Option<String> {
+    let text = str::from_utf8(&reply.body).ok()?.trim_start_matches('\u{feff}').trim_ascii();
+    let found = pieces::field(text, path).filter(|found| *found != "null")?;
+    Some(serde_json::from_str(found).unwrap_or_else(|_| found.to_owned()))
 }
 
 pub(crate) fn brief(mut message: String) -> String {
