@@ -156,7 +156,8 @@ fn check(catalog: &Catalog) -> usize {
                 schema["type"] == "object"
                     && not_at_root.split(' ').all(|k| schema.get(k).is_none())
             );
-            assert_eq!(declaration["strict"].is_boolean(), target.has_strict_mode());
+            let has_key = target.has_strict_mode() && (strict || target != Target::Anthropic);
+            assert_eq!(declaration["strict"].is_boolean(), has_key);
             assert_eq!(
                 wanted && !strict,
                 losses().any(|l| matches!(l.outcome, Outcome::NotStrict(_)))

@@ -13,7 +13,7 @@ use crate::support::{
 };
 
 /// One tool, `t`, on a provider with an API key in a header and in the query.
-fn serve(
+pub(crate) fn serve(
     tool: &str,
     respond: impl Fn(&Seen) -> Response + Send + Sync + 'static,
 ) -> (Tools, MockProvider) {

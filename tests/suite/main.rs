@@ -20,6 +20,7 @@ mod generated_rust;
 mod generated_types;
 mod grammar;
 mod http_tools;
+mod http_wire;
 mod import_command;
 mod import_corpus;
 mod import_openapi;

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::{
     Target,
-    report::Report,
+    report::{Report, with_notes},
     source::{names_type, spell_out},
 };
-use crate::schema::raw_schema::walk;
+use crate::schema::{json::escape_pointer, raw_schema::walk};
 
 pub(super) fn schema(target: Target, mut schema: Value, report: &mut Report) -> Value {
     if let Value::Object(root) = &mut schema {
@@ -27,6 +27,12 @@ pub(super) fn schema(target: Target, mut schema: Value, report: &mut Report) -> 
             properties.values_mut().for_each(spell_out);
         }
     }
+    if target.is_openai() || target == Target::Gemini {
+        for (name, argument) in schema["properties"].as_object_mut().into_iter().flatten() {
+            describe_patterns(argument, &format!("/{}", escape_pointer(name)), report);
+        }
+        describe_patterns(&mut schema, "", report);
+    }
     if target.is_openai() {
         walk(&mut schema, &mut |keywords| {
             if names_type(keywords.get("type"), "array") {
@@ -35,4 +41,35 @@ pub(super) fn schema(target: Target, mut schema: Value, report: &mut Report) -> 
         });
     }
     schema
+}
+
+/// One pattern that a provider cannot compile makes it refuse the whole request.
+fn describe_patterns(schema: &mut Value, path: &str, report: &mut Report) {
+    walk(schema, &mut |keywords| {
+        let is_refused = |pattern: &&Value| pattern.as_str().is_some_and(|it| !is_portable(it));
+        let Some(pattern) = keywords.get("pattern").filter(is_refused) else { return };
+        let note = report.describe(path, "pattern", pattern);
+        let said = keywords.get("description").and_then(Value::as_str).unwrap_or_default();
+        keywords.insert("description".into(), with_notes(said, &[note]).into());
+        keywords.shift_remove("pattern");
+    });
+}
+
+/// Without the ECMA-262 syntax that Python's `re` refuses.
+pub(super) fn is_portable(pattern: &str) -> bool {
+    let mut rest = pattern.chars();
+    while let Some(character) = rest.next() {
+        let is_refused = match character {
+            '\\' => match rest.next() {
+                Some('u') => rest.as_str().starts_with('{'),
+                escaped => matches!(escaped, Some('p' | 'P' | 'k' | 'c')),
+            },
+            '(' => rest.as_str().strip_prefix("?<").is_some_and(|it| !it.starts_with(['=', '!'])),
+            _ => false,
+        };
+        if is_refused {
+            return false;
+        }
+    }
+    true
 }

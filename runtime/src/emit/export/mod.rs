@@ -20,6 +20,7 @@ use self::{report::Report, strict::Budget};
 use crate::{call::Toolset, catalog::Tool, schema::aliases::tool_aliases};
 
 const MAX_OPENAI_CHAT_TOOLS: usize = 128;
+const MAX_GEMINI_TOOLS: usize = 512;
 
 /// A format for tool definitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,8 +96,13 @@ impl Toolset<'_> {
             tools.push(declaration(target, tool, name, budget.as_mut(), &mut report));
             losses.append(&mut report.losses);
         }
-        if target == Target::OpenAi && tools.len() > MAX_OPENAI_CHAT_TOOLS {
-            let outcome = Outcome::OverLimit { count: tools.len(), limit: MAX_OPENAI_CHAT_TOOLS };
+        let limit = match target {
+            Target::OpenAi => MAX_OPENAI_CHAT_TOOLS,
+            Target::Gemini => MAX_GEMINI_TOOLS,
+            _ => usize::MAX,
+        };
+        if tools.len() > limit {
+            let outcome = Outcome::OverLimit { count: tools.len(), limit };
             losses.push(Loss { tool: None, path: String::new(), keyword: "tools".into(), outcome });
         }
         let tools = match target {
@@ -151,6 +157,10 @@ fn declaration(
             "type": "function",
             "name": name, "description": description, "parameters": schema, "strict": strict,
         }),
+        // Bedrock refuses the key for some models.
+        Target::Anthropic if !strict => {
+            json!({ "name": name, "description": description, "input_schema": schema })
+        }
         Target::Anthropic => json!({
             "name": name, "description": description, "input_schema": schema, "strict": strict,
         }),

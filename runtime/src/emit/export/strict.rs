@@ -1,9 +1,10 @@
 //! The keywords and sizes that OpenAI's and Anthropic's strict modes take.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     Outcome, Target,
+    loose::is_portable,
     report::Report,
     rewrite::Rewriter,
     source::{Keywords, list},
@@ -45,7 +46,10 @@ pub(super) fn schema(
     let mut rewriter = Rewriter::new(target, source, &mut attempt);
     let mut schema = rewriter.whole();
     let obstacle = rewriter.obstacle.or_else(|| match target {
-        Target::Anthropic => spend(budget, &mut schema),
+        Target::Anthropic => {
+            walk(&mut schema, &mut split_mixed_enum);
+            spend(budget, &mut schema)
+        }
         _ => openai_excess(&mut schema),
     });
     if let Some(Obstacle { path, keyword, reason }) = obstacle {
@@ -63,13 +67,36 @@ pub(super) fn takes(target: Target, keyword: &str, value: &Value) -> bool {
     match keyword {
         "enum" => list(Some(value)).iter().all(is_scalar),
         "const" => is_scalar(value),
-        "pattern" => is_regular(text),
+        "pattern" => is_regular(text) && is_portable(text),
         "format" => FORMATS.contains(&text) || text == "uri" && !target.is_openai(),
         "minItems" => target.is_openai() || *value == 0 || *value == 1,
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf"
         | "maxItems" => target.is_openai(),
         "default" => !target.is_openai(),
         _ => false,
+    }
+}
+
+/// Anthropic refuses an `enum` beside a list of types, and takes one alternative for each type.
+fn split_mixed_enum(keywords: &mut Keywords) {
+    let (types, choices) = (list(keywords.get("type")), list(keywords.get("enum")));
+    let branch = |name: &Value| {
+        let is_of_type = |choice: &&Value| match choice {
+            Value::Null => name == "null",
+            Value::Bool(_) => name == "boolean",
+            Value::Number(_) => name == "number" || name == "integer",
+            _ => name == "string",
+        };
+        let own: Vec<&Value> = choices.iter().filter(is_of_type).collect();
+        (!own.is_empty()).then(|| match name == "null" {
+            true => json!({ "type": name }),
+            false => json!({ "type": name, "enum": own }),
+        })
+    };
+    let branches: Vec<Value> = types.iter().filter_map(branch).collect();
+    if !branches.is_empty() {
+        keywords.retain(|keyword, _| keyword != "type" && keyword != "enum");
+        keywords.insert("anyOf".into(), branches.into());
     }
 }
 

@@ -1,6 +1,7 @@
 //! The table-driven checker: the one judge of a value, for compiled and run-time catalogs alike.
 
 mod defaults;
+mod homes;
 mod repair;
 mod report;
 mod rules;

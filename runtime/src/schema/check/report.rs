@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Checker, is_far_too_long, kind_admits, other_members};
+use super::{Checker, homes::homes, is_far_too_long, kind_admits, other_members};
 use crate::{
     limits::MAX_ERRORS,
     schema::{
@@ -29,7 +29,7 @@ impl<'t, 'v> Checker<'t, 'v> {
     }
 
     fn report(&mut self, id: SchemaId, value: &'v Value, uses_custom: bool) -> Vec<Violation> {
-        let mut report = Report { checker: self, uses_custom, found: Vec::new() };
+        let mut report = Report { checker: self, root: id, uses_custom, found: Vec::new() };
         report.value(id, id, value, &Path::Root);
         let mut found = report.found;
         if found.len() > MAX_ERRORS {
@@ -73,6 +73,7 @@ impl<'t, 'v> Checker<'t, 'v> {
 
 struct Report<'c, 't, 'v> {
     checker: &'c mut Checker<'t, 'v>,
+    root: SchemaId,
     uses_custom: bool,
     found: Vec<Violation>,
 }
@@ -285,7 +286,15 @@ impl<'v> Report<'_, '_, 'v> {
                 Others::Refused if !self.is_full() => {
                     let names = properties.iter().map(|property| &*property.name);
                     let hint = self.hint(key, properties.len(), names);
-                    let hint = if hint.is_empty() { " Leave it out." } else { &hint };
+                    let mut homes = homes(self.checker.tables, self.root, key);
+                    // Another alternative of a union may declare it at this very level.
+                    let here = path.subject().replace(|c: char| c.is_ascii_digit(), "");
+                    homes.retain(|home| home.replace(|c: char| c.is_ascii_digit(), "") != here);
+                    let hint = match (homes.is_empty(), hint.is_empty()) {
+                        (false, _) => format!(" It belongs at {}.{hint}", homes.join(" or ")),
+                        (true, true) => " Leave it out.".into(),
+                        (true, false) => hint,
+                    };
                     self.add(
                         site,
                         &path,

@@ -1,0 +1,90 @@
+//! `http` tools: encodings of a request, and what real services send back.
+
+use serde_json::json;
+
+use crate::{
+    http_tools::serve,
+    support::mock_provider::{answer, json_answer},
+};
+
+#[test]
+fn a_form_takes_brackets_and_json() {
+    let (tools, mock) = serve(
+        "http = { method = 'post', path = '/', content_type = 'application/x-www-form-urlencoded' }
+        args.a = { type = 'object', send_as = 'deep_object' }
+        args.j = { items = 'integer', send_as = 'json' }",
+        |_| answer(204, &[], ""),
+    );
+    tools.call("t", json!({"a": {"b": [{"c": 1}]}, "j": [1, 2]})).unwrap();
+    assert_eq!(mock.take()[0].form(), json!({"a[b][0][c]": "1", "j": "[1,2]"}));
+    assert!(tools.call("t", json!({"a": {"b][c": 1}, "j": []})).is_err());
+}
+
+#[test]
+fn files_are_parts_and_come_only_from_the_root() {
+    let (tools, mock) = serve(
+        "http = { method = 'post', path = '/', content_type = 'multipart/form-data' }
+        capabilities = ['read_files']
+        args.f = { type = 'string', send_as = 'base64', media_type = 'image/png' }
+        args.p = { type = 'string', send_as = 'path' }",
+        |_| answer(204, &[], ""),
+    );
+    tools.call("t", json!({"f": "aGk=", "p": "Cargo.toml"})).unwrap();
+    let body = String::from_utf8(mock.take().remove(0).body).unwrap();
+    assert!(body.contains("name=\"f\"; filename=\"f\"\r\nContent-Type: image/png\r\n\r\nhi\r\n--"));
+    assert!(body.contains("filename=\"Cargo.toml\"") && body.contains("[workspace]"));
+    let error = tools.call("t", json!({"f": "", "p": "../absent"})).unwrap_err();
+    assert!(error.message.contains("outside the root"), "{}", error.message);
+}
+
+#[test]
+fn error_when_is_judged_before_select_and_page() {
+    for padding in [0, 3 << 20] {
+        let (tools, _mock) = serve(
+            "http = { method = 'get', path = '/', select = ['a'], page.token = 'c', error_when.ok = false, error_message = 'why' }",
+            move |_| {
+                json_answer(200, json!({"pad": "x".repeat(padding), "ok": false, "why": "gone"}))
+            },
+        );
+        assert_eq!(
+            tools.call("t", json!({})).unwrap_err().message,
+            "p answered with an error: gone"
+        );
+    }
+}
+
+#[test]
+fn a_redirected_post_becomes_a_get_and_a_charset_is_read() {
+    let (tools, mock) =
+        serve("http = { method = 'post', path = '/' }", |seen| match &*seen.method {
+            "POST" => answer(302, &[("location", "/list")], ""),
+            _ => {
+                answer(200, &[("content-type", "text/plain; charset=ISO-8859-1")], &b"caf\xe9"[..])
+            }
+        });
+    assert_eq!(tools.call("t", json!({})).unwrap(), "café");
+    assert_eq!(mock.take().len(), 2);
+}
+
+#[test]
+fn rate_limits_are_retried_as_their_providers_ask() {
+    for (status, said, tries) in
+        [(403, "userRateLimitExceeded", 3), (429, "secondary rate limit", 1)]
+    {
+        let (tools, mock) =
+            serve("http = { method = 'get', path = '/' }", move |_| answer(status, &[], said));
+        assert!(tools.call("t", json!({})).is_err());
+        assert_eq!(mock.take().len(), tries);
+    }
+}
+
+#[test]
+fn a_field_at_the_wrong_level_is_told_its_place() {
+    let (tools, _mock) = serve(
+        "http = { method = 'post', path = '/' }
+        args.body = { properties.title = 'string', required = false }",
+        |_| answer(204, &[], ""),
+    );
+    let error = tools.call("t", json!({"title": "a"})).unwrap_err();
+    assert!(error.message.contains("It belongs at `body.title`."), "{}", error.message);
+}
