@@ -13,6 +13,7 @@ pub(crate) mod postgres;
 #[cfg(feature = "posthog")]
 pub(crate) mod posthog;
 pub(crate) mod process;
+pub(crate) mod root;
 pub(crate) mod secrets;
 #[cfg(feature = "store")]
 pub(crate) mod store;

@@ -1,8 +1,6 @@
 //! The handlers that any definition file can use by `builtin`.
 
 mod command;
-mod files;
-mod private;
 
 use std::{
     io,
@@ -13,11 +11,11 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(crate) use self::files::Root;
 use crate::{
     call::{ErrorKind, ToolError, ToolResult},
     catalog::Tool,
     executor::{Backend, Context, Output},
+    services::root::Root,
 };
 
 pub(crate) struct Builtins(Arc<Root>);

@@ -10,11 +10,11 @@ use serde_json::{Map, Value};
 
 use super::request::{Pairs, bracketed, parameters};
 use crate::{
-    backends::builtins::Root,
     call::ToolError,
     catalog::settings::{BodyForm, HttpTool, Place, SendAs, Sent},
     limits::MAX_UPLOAD_BYTES,
     services::network::form_encoded,
+    services::root::Root,
 };
 
 const JSON: &str = "application/json";

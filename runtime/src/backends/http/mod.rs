@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::builtins::Root;
 use crate::{
     call::ToolError,
     catalog::{
@@ -19,7 +18,7 @@ use crate::{
     },
     executor::{Backend, Content, Context, Output},
     schema::json::LARGE_BYTES,
-    services::{aside, network::ProviderReply},
+    services::{aside, network::ProviderReply, root::Root},
 };
 
 /// The root is for files to upload.

@@ -5,7 +5,6 @@ use serde_json::{Map, Value};
 
 use super::body::encode;
 use crate::{
-    backends::builtins::Root,
     call::ToolError,
     catalog::{
         settings::{HttpTool, Joined, Place, SendAs, Sent},
@@ -15,6 +14,7 @@ use crate::{
     limits::MAX_BRACKETED_NAME_BYTES,
     schema::json::shorten,
     services::network::path_segment,
+    services::root::Root,
 };
 
 pub(super) type Pairs = Vec<(String, String)>;

@@ -1,4 +1,7 @@
-//! File tools. Every path is opened through one directory handle, which no `..` or symlink can leave.
+//! The root folder, for file tools and uploads.
+//! Every path is opened through one directory handle, which no `..` or symlink can leave.
+
+mod private;
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -9,7 +12,7 @@ use cap_std::fs::Dir;
 use cap_tempfile::TempFile;
 use serde_json::json;
 
-use super::private::PrivatePaths;
+use self::private::PrivatePaths;
 use crate::call::{ToolError, ToolResult};
 
 pub(crate) struct Root {
