@@ -18,7 +18,10 @@ pub const MAX_TYPE_INDIRECTION: usize = 16;
 /// The most instructions that a template may run for one piece, beside 100 for each argument.
 pub const MAX_TEMPLATE_STEPS: u64 = 1_000_000;
 
-/// The most bytes in the input of an import.
+/// The most files that an imported description may refer to.
+pub const MAX_IMPORT_FILES: usize = 10_000;
+
+/// The most bytes in the input of an import, with the files that it refers to.
 pub const MAX_IMPORT_BYTES: usize = 32 << 20;
 
 /// The most schemas that one imported schema may refer to.

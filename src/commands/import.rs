@@ -32,7 +32,7 @@ enum Source {
     Openapi(OpenApi),
 }
 
-/// Import the operations of an OpenAPI 3.0 or 3.1 document as HTTP tools
+/// Import the operations of an OpenAPI 3.0, 3.1 or Swagger 2.0 document as HTTP tools
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  tooldef import openapi shop.yaml --tags orders > definitions/shop.toml"
@@ -154,6 +154,9 @@ impl OpenApi {
         }
         if let Some(url) = &self.base_url {
             options = options.base_url(url);
+        }
+        if !is_stdin(&self.file) {
+            options = options.location(&self.file);
         }
         import_from(&self.file, |text| import::openapi(text, &options))
     }

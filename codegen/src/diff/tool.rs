@@ -176,6 +176,7 @@ fn settings_of(tool: Tool) -> Vec<(ChangeKind, &'static str, Value)> {
         (ChangeKind::Hint, "destructive", json!(settings.hints.destructive)),
         (ChangeKind::Hint, "idempotent", json!(settings.hints.idempotent)),
         (ChangeKind::Hint, "open_world", json!(settings.hints.open_world)),
+        (ChangeKind::Hint, "deprecated", json!(settings.is_deprecated.then_some(true))),
         (ChangeKind::Backend, "back end", json!(settings.backend)),
         (ChangeKind::Backend, "integration type", json!(settings.access.integration_type)),
         (

@@ -178,6 +178,8 @@ section! {
         idempotent: bool,
         /// It reaches things outside the application.
         open_world: bool,
+        /// It is on its way out. Its description then says so first.
+        deprecated: bool,
         /// The MCP server that runs it.
         mcp_server: String,
         /// Its name on the server, if that is another.

@@ -21,8 +21,8 @@ pub(super) struct Draft {
     pub graph: Graph,
     pub warnings: Vec<String>,
     pub choices: Choices,
-    /// The arguments that were taken away because they carry the credential.
-    pub credentials: Vec<String>,
+    /// The other files that were read or looked for.
+    pub inputs: Vec<std::path::PathBuf>,
 }
 
 pub(super) struct DraftTool {

@@ -39,11 +39,13 @@ pub struct ImportError {
     message: String,
     /// The value among the [`Choices`] that is at fault, if it is not the input.
     pub(crate) choice: Option<String>,
+    /// As in a draft.
+    inputs: Vec<std::path::PathBuf>,
 }
 
 impl ImportError {
     fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), choice: None }
+        Self { message: message.into(), choice: None, inputs: Vec::new() }
     }
 
     fn blaming(self, choice: &str) -> Self {

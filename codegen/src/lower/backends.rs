@@ -35,6 +35,7 @@ pub(super) fn tool(
         backend: backend(name, spec, servers, providers, diagnostics),
         title: given(&spec.title).cloned(),
         hints,
+        is_deprecated: given(&spec.deprecated) == Some(&true),
         timeout_ms: given(&spec.timeout).and_then(|timeout| timeout.0.as_millis().try_into().ok()),
         fixed: each(&spec.fixed).map(|(key, value)| (key.clone(), value.value.clone())).collect(),
         // A request has several places, each with names of its own.

@@ -115,9 +115,13 @@ impl<'a> Lowering<'a> {
         for example in each(&spec.examples).filter(|_| is_sound) {
             self.note_value("example", example, arguments);
         }
+        // In front, so that it is part of the short description too.
+        let is_unsaid = given(&spec.deprecated) == Some(&true)
+            && !description.to_lowercase().starts_with("deprecated");
+        let mark = if is_unsaid { "Deprecated. " } else { "" };
         ToolRow {
             name: name.to_owned().into(),
-            description: description.to_owned().into(),
+            description: format!("{mark}{description}").into(),
             mcp_server: given(&spec.mcp_server).map(|server| server.clone().into()),
             is_internal: given(&spec.internal) == Some(&true),
             capabilities: self.capability_ids(&spec.capabilities).into(),

@@ -61,6 +61,8 @@ pub struct ToolSettings {
     #[serde(skip_serializing_if = "is_default")]
     pub hints: Hints,
     #[serde(skip_serializing_if = "is_default")]
+    pub is_deprecated: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub timeout_ms: Option<u64>,
     /// Arguments that callers neither see nor set.
     #[serde(skip_serializing_if = "is_default")]

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use serde_json::{Number, Value};
 
+use super::files::Files;
+use super::swagger;
 use crate::Diagnostics;
 use crate::import::schema::child;
 use crate::import::{ImportError, Table};
@@ -12,7 +14,10 @@ use crate::syntax::{self, Data};
 
 pub struct Document {
     root: Value,
+    pub files: Files,
+    /// Also for Swagger 2.0, once that is rewritten.
     pub is_3_0: bool,
+    is_swagger: bool,
 }
 
 /// A part of the document, and the JSON Pointer to it.
@@ -23,28 +28,41 @@ pub struct Node<'a> {
 }
 
 impl Document {
-    pub fn read(input: &str, warnings: &mut Vec<String>) -> Result<Self, ImportError> {
-        let input = input.trim_start_matches('\u{feff}');
-        let root = serde_json::from_str(input).or_else(|error| {
-            from_yaml(input, warnings).map_err(|report| {
-                ImportError::new(match input.trim_start().starts_with('{') {
-                    true => format!("the input cannot be read as JSON: {error}"),
-                    false => format!("the input cannot be read as YAML:\n{report}"),
-                })
-            })
-        })?;
-        let Some(version) = root.get("openapi").and_then(spelling) else {
-            return Err(ImportError::new(match root.get("swagger") {
-                Some(_) => "this is Swagger 2.0; convert it to OpenAPI 3.0 or 3.1 first",
-                None => "this is no OpenAPI document: it has no `openapi` version at the top",
-            }));
+    pub fn read(
+        input: &str,
+        location: Option<&Path>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, ImportError> {
+        let mut root = parse(input, "input", "", warnings)
+            .map_err(|fault| ImportError::new(format!("the input {fault}")))?;
+        let Some(version) = root.get("openapi").or(root.get("swagger")).and_then(spelling) else {
+            return Err(ImportError::new(
+                "this is no OpenAPI document: it has no `openapi` or `swagger` version at the top",
+            ));
         };
-        match version.split('.').take(2).collect::<Vec<_>>()[..] {
-            ["3", minor @ ("0" | "1")] => Ok(Self { root, is_3_0: minor == "0" }),
-            _ => Err(ImportError::new(format!(
-                "this is OpenAPI {version}; convert it to 3.0 or 3.1 first"
-            ))),
+        let (is_swagger, is_3_0) = match version.split('.').take(2).collect::<Vec<_>>()[..] {
+            ["2"] | ["2", "0"] => (true, true),
+            ["3", minor @ ("0" | "1")] => (false, minor == "0"),
+            _ => {
+                let message = format!("this is OpenAPI {version}; convert it to 3.0 or 3.1 first");
+                return Err(ImportError::new(message));
+            }
+        };
+        let mut files = Files::join(&mut root, location, input.len());
+        warnings.append(&mut files.warnings);
+        let mut document = Self { root, files, is_3_0, is_swagger };
+        let edits = if is_swagger { swagger::edits(&document) } else { Vec::new() };
+        for (pointer, keys) in edits {
+            if let Some(Value::Object(part)) = document.root.pointer_mut(&pointer) {
+                part.extend(keys);
+            }
         }
+        Ok(document)
+    }
+
+    /// The pointer to the schemas that have names.
+    pub fn named_schemas(&self) -> &'static str {
+        if self.is_swagger { "/definitions" } else { "/components/schemas" }
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -55,9 +73,7 @@ impl Document {
     pub fn target(&self, reference: &Value) -> Result<Node<'_>, String> {
         let refuse = |why: &str| format!("`$ref` to {reference} {why}");
         let address = reference.as_str().ok_or_else(|| refuse("is not text"))?;
-        let fragment = address.strip_prefix('#').ok_or_else(|| {
-            refuse("leads to another document, which is never fetched (bundle them into one)")
-        })?;
+        let fragment = address.strip_prefix('#').ok_or_else(|| refuse(self.files.fault(address)))?;
         let pointer = percent_encoding::percent_decode_str(fragment).decode_utf8_lossy();
         let value = self.root.pointer(&pointer).ok_or_else(|| refuse("leads nowhere"))?;
         Ok(Node { value, pointer: pointer.into_owned() })
@@ -73,6 +89,20 @@ impl Document {
             }
         }
         Err(format!("the `$ref` at #{} goes in a circle", node.pointer))
+    }
+
+    /// `source`, and the schemas that it includes by `$ref` and `allOf`.
+    pub fn parts<'a>(&'a self, source: &'a Value) -> Vec<&'a Value> {
+        let mut parts = vec![source];
+        for next in 0..MAX_IMPORT_INDIRECTION {
+            let Some(&part) = parts.get(next) else { break };
+            let target = part.get("$ref").and_then(|to| self.target(to).ok());
+            parts.extend(target.map(|target| target.value));
+            parts.extend(
+                part["allOf"].as_array().into_iter().flatten().take(MAX_IMPORT_INDIRECTION),
+            );
+        }
+        parts
     }
 }
 
@@ -114,13 +144,18 @@ pub fn spelling(value: &Value) -> Option<String> {
     }
 }
 
-fn from_yaml(input: &str, warnings: &mut Vec<String>) -> Result<Value, String> {
-    let mut diagnostics = Diagnostics::default();
-    let file = diagnostics.add_source("input".into(), input);
-    match syntax::parse(Path::new("input.yaml"), file, None, &mut diagnostics) {
-        Some(root) => Ok(to_json(root, diagnostics.text(file), "", warnings)),
-        None => Err(diagnostics.to_string()),
-    }
+/// Reads JSON or YAML that will be at `pointer`. The error continues "it ...".
+pub fn parse(text: &str, name: &str, pointer: &str, warnings: &mut Vec<String>) -> Result<Value, String> {
+    let text = text.trim_start_matches('\u{feff}');
+    serde_json::from_str(text).or_else(|error| {
+        let mut diagnostics = Diagnostics::default();
+        let file = diagnostics.add_source(name.into(), text);
+        match syntax::parse(Path::new("input.yaml"), file, None, &mut diagnostics) {
+            Some(root) => Ok(to_json(root, diagnostics.text(file), pointer, warnings)),
+            None if text.trim_start().starts_with('{') => Err(format!("cannot be read as JSON: {error}")),
+            None => Err(format!("cannot be read as YAML:\n{diagnostics}")),
+        }
+    })
 }
 
 fn to_json(node: syntax::Node, source: &str, pointer: &str, warnings: &mut Vec<String>) -> Value {

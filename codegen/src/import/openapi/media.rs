@@ -6,6 +6,8 @@ use super::document::{Document, Node};
 use super::operations::Operation;
 
 pub const JSON: &str = "application/json";
+pub const FORM: &str = "application/x-www-form-urlencoded";
+pub const MULTIPART: &str = "multipart/form-data";
 
 /// How a body is written, from the most wanted way to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

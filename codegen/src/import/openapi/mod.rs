@@ -1,7 +1,9 @@
-//! Reads an OpenAPI 3.0 or 3.1 document, and writes an `http` tool for each operation.
+//! Reads an OpenAPI 3.0, 3.1 or Swagger 2.0 document, and writes an `http` tool for each operation.
 
 mod body;
+mod discriminator;
 mod document;
+mod files;
 mod media;
 mod operations;
 mod parameters;
@@ -10,6 +12,10 @@ mod request;
 mod schemas;
 mod security;
 mod servers;
+mod style;
+mod swagger;
+
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -26,6 +32,7 @@ use super::{Choices, ImportError, Imported, check_size, table, text};
 pub struct OpenApiOptions {
     provider: Option<String>,
     base_url: Option<String>,
+    location: Option<PathBuf>,
     choices: Choices,
 }
 
@@ -39,6 +46,13 @@ impl OpenApiOptions {
     #[must_use]
     pub fn provider(mut self, name: impl Into<String>) -> Self {
         self.provider = Some(name.into());
+        self
+    }
+
+    /// Gives the document's own path, so that a `$ref` can lead to a file under its folder.
+    #[must_use]
+    pub fn location(mut self, path: impl Into<PathBuf>) -> Self {
+        self.location = Some(path.into());
         self
     }
 
@@ -71,7 +85,7 @@ impl OpenApiOptions {
     }
 }
 
-/// Writes a definition file for an OpenAPI 3.0 or 3.1 document, in JSON or YAML. What it cannot
+/// Writes a definition file for an OpenAPI 3.0, 3.1 or Swagger 2.0 document, in JSON or YAML. What it cannot
 /// take is in the warnings, with the reason.
 ///
 /// ```
@@ -90,15 +104,29 @@ impl OpenApiOptions {
 pub fn openapi(input: &str, options: &OpenApiOptions) -> Result<Imported, ImportError> {
     check_size(input)?;
     let mut warnings = Vec::new();
-    let document = Document::read(input, &mut warnings)?;
-    let operations = operations::chosen(&document, options, &mut warnings)?;
-    let mut providers = Providers::new(&document, options, &operations);
-    let mut schemas = Schemas::new(&document);
+    let document = Document::read(input, options.location.as_deref(), &mut warnings)?;
+    let files = &document.files;
+    let mut draft = draft(&document, options, warnings).map_err(|error| ImportError {
+        message: files.named_in(&error.message),
+        inputs: files.inputs.clone(),
+    })?;
+    draft.warnings.iter_mut().for_each(|warning| *warning = files.named_in(warning));
+    draft.finish_what_passes()
+}
+
+fn draft(
+    document: &Document,
+    options: &OpenApiOptions,
+    mut warnings: Vec<String>,
+) -> Result<Draft, ImportError> {
+    let operations = operations::chosen(document, options, &mut warnings)?;
+    let mut providers = Providers::new(document, options, &operations);
+    let mut schemas = Schemas::new(document);
 
     let mut tools = Vec::new();
     for operation in &operations {
         let mut notes = Vec::from_iter(operation.renamed.clone());
-        match tool(&document, operation, &mut providers, &mut schemas, &mut notes) {
+        match tool(document, operation, &mut providers, &mut schemas, &mut notes) {
             Ok(tool) => tools.push(tool),
             Err(reason) => notes = vec![format!("left out, since {reason}")],
         }
@@ -110,8 +138,8 @@ pub fn openapi(input: &str, options: &OpenApiOptions) -> Result<Imported, Import
     }
     let head = table([("providers", providers.finish(&mut warnings).into())]);
     let graph = schemas.finish(&mut warnings);
-    let choices = options.choices.clone();
-    Draft { head, tools, graph, warnings, choices, ..Draft::default() }.finish_what_passes()
+    let (choices, inputs) = (options.choices.clone(), document.files.inputs.clone());
+    Ok(Draft { head, tools, graph, warnings, choices, inputs })
 }
 
 /// The error is why the operation cannot be a tool.
@@ -122,10 +150,12 @@ fn tool<'a>(
     schemas: &mut Schemas<'a>,
     notes: &mut Vec<String>,
 ) -> Result<DraftTool, String> {
+    document.resolve(operation.node.clone())?;
     let mut request = Request::new(operation)?;
     let access = providers.access(operation)?;
     parameters::add(document, operation, &access, schemas, &mut request, notes)?;
-    body::add(document, operation, schemas, &mut request, notes)?;
+    body::add(document, operation, &access, schemas, &mut request, notes)?;
+    request.credentials.iter().for_each(|name| providers.stands_for(name));
     request.accept = media::accept(document, operation);
     if operation.node.get("callbacks").is_some_and(|callbacks| callbacks.entries().count() > 0) {
         notes.push("its callbacks are left out, since a tool receives no requests".into());
@@ -138,6 +168,9 @@ fn tool<'a>(
         "get" => drop(keys.insert("read_only".into(), true.into())),
         "delete" => drop(keys.insert("destructive".into(), true.into())),
         _ => {}
+    }
+    if operation.node.is_set("deprecated") {
+        keys.insert("deprecated".into(), true.into());
     }
     Ok(request.into_tool(operation.name.clone(), keys))
 }
@@ -158,9 +191,6 @@ fn description(operation: &Operation<'_>, notes: &mut Vec<String>) -> String {
         notes.push("it has no summary or description; write one".into());
         lines.push(operation.request_line());
         lines.extend(said(operation.item.value));
-    }
-    if operation.node.is_set("deprecated") {
-        lines.push("Deprecated.".into());
     }
     lines.join("\n")
 }

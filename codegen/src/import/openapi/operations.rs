@@ -8,7 +8,7 @@ use crate::import::ImportError;
 use crate::import::choices::Listed;
 use crate::import::names::{Names, cleaned, is_tool_name};
 
-const METHODS: [&str; 8] = ["get", "put", "post", "delete", "patch", "head", "options", "trace"];
+pub const METHODS: [&str; 8] = ["get", "put", "post", "delete", "patch", "head", "options", "trace"];
 /// The keys of a path item that are not operations.
 const SHARED_KEYS: [&str; 5] = ["$ref", "summary", "description", "servers", "parameters"];
 
@@ -80,6 +80,8 @@ fn listed<'a>(document: &'a Document, warnings: &mut Vec<String>) -> Vec<Operati
             for (key, node) in item.entries() {
                 let method = key.to_lowercase();
                 if METHODS.contains(&method.as_str()) {
+                    // Descriptions in several files refer to whole operations.
+                    let node = document.resolve(node.clone()).unwrap_or(node);
                     let id = node.value.get("operationId").and_then(spelling);
                     let (name, id) = (String::new(), id.filter(|id| !id.trim().is_empty()));
                     let item = item.clone();

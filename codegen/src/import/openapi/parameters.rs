@@ -4,13 +4,14 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::document::{Document, Node, spelling};
+use super::media::{self, Encoding};
+use super::style::{self, Sending};
 use super::operations::Operation;
 use super::request::{Argument, Place, Placeholder, Request};
 use super::schemas::Schemas;
 use super::security::Access;
 use crate::import::Table;
 use crate::import::names::is_header_name;
-use crate::import::schema::keywords;
 
 /// OpenAPI says to ignore parameters for the first three. The others belong to the HTTP client.
 const OWN_HEADERS: [&str; 7] = [
@@ -22,15 +23,6 @@ const OWN_HEADERS: [&str; 7] = [
     "transfer-encoding",
     "connection",
 ];
-
-/// What a value is, as far as that matters for writing it as text.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Plain,
-    List,
-    Object,
-    Nested,
-}
 
 pub fn add<'a>(
     document: &'a Document,
@@ -49,19 +41,28 @@ pub fn add<'a>(
                 notes.push(format!("`{{{name}}}` in its path is not declared, so it is a string"));
                 let (place, schema) =
                     (Place::Path(Placeholder::default()), json!({ "type": "string" }));
-                Argument { name: name.into(), place, schema, is_required: true, separator: None }
+                Argument { name: name.into(), place, schema, is_required: true, sending: Sending::default() }
             }
         };
         request.arguments.push(argument);
     }
     for parameter in declared.into_values().flatten() {
-        let Parameter { location, name, node, .. } = &parameter;
+        let Parameter { location, name, node, description } = &parameter;
         let is_own_header = *location == "header" && OWN_HEADERS.contains(&&*name.to_lowercase());
         let outcome = match *location {
             "query" if request.fixes_query(name) => continue,
             "path" => Err("is not in the path".into()),
-            _ if is_own_header => Err("is set by the tool or its provider".into()),
-            _ if access.sends(location, name) => Err("is the provider's credential".into()),
+            _ if access.sends(location, name, *description) => {
+                request.credentials.push(name.clone());
+                continue;
+            }
+            _ if is_own_header && name.eq_ignore_ascii_case("authorization") => {
+                Err("is for a provider to send; give the provider a `token`".into())
+            }
+            _ if is_own_header => {
+                notes.push(format!("header `{name}` is no argument, since the tool sets it"));
+                continue;
+            }
             _ => match argument(&parameter, schemas, notes) {
                 Err(why) if node.is_set("required") => {
                     return Err(format!("its required {location} parameter `{name}` {why}"));
@@ -129,16 +130,20 @@ fn argument<'a>(
         "cookie" => return Err("is a cookie, which an argument cannot set".into()),
         _ => return Err("is in no place that OpenAPI 3 has".into()),
     };
-    let (schema, separator) = match node.get("content").and_then(|all| all.entries().next()) {
+    let (schema, sending) = match node.get("content").and_then(|all| all.entries().next()) {
+        Some((media_type, content))
+            if media::encoding(media_type) < Encoding::Form && *location != "path" =>
+        {
+            (schemas.of(&content), Sending::of("json"))
+        }
         Some((media_type, _)) => {
-            notes.push(format!("parameter `{name}` is {media_type} text, and is not checked"));
-            (json!({ "type": "string", "format": media_type }), None)
+            notes.push(format!("parameter `{name}` is {media_type} text, so its schema is left out"));
+            (json!({ "type": "string", "format": media_type }), Sending::default())
         }
         None => {
             let schema = schemas.of(node);
-            let separator = separator(node, place, &schema, schemas)?;
-            // Elsewhere a list is always joined with commas.
-            (schema, separator.filter(|_| place == Place::Query))
+            let sending = style::of(node, place, &schema, schemas)?;
+            (schema, sending)
         }
     };
     let mut schema = described(schema, *description);
@@ -149,7 +154,7 @@ fn argument<'a>(
         schema.insert("deprecated".into(), true.into());
     }
     let is_required = node.is_set("required") || *location == "path";
-    Ok(Argument { name: name.clone(), place, schema: schema.into(), is_required, separator })
+    Ok(Argument { name: name.clone(), place, schema: schema.into(), is_required, sending })
 }
 
 pub fn described(schema: Value, description: Option<&str>) -> Table {
@@ -159,52 +164,4 @@ pub fn described(schema: Value, description: Option<&str>) -> Table {
     };
     schema.extend(description.map(|text| ("description".into(), text.into())));
     schema
-}
-
-/// What joins a list, given the `style` and `explode` in `rules`. The error continues "it ...".
-pub fn separator(
-    rules: &Node<'_>,
-    place: Place,
-    schema: &Value,
-    schemas: &Schemas<'_>,
-) -> Result<Option<&'static str>, String> {
-    let has_pairs = matches!(place, Place::Query | Place::BodyProperty);
-    let style = rules.text("style").unwrap_or(if has_pairs { "form" } else { "simple" });
-    let explodes = rules.value["explode"].as_bool().unwrap_or(style == "form");
-    match (form(schema, schemas, 0), style) {
-        (_, "label" | "matrix") => Err(format!("has the style `{style}`")),
-        (Form::Plain, _) => Ok(None),
-        (_, "deepObject") => Err("has the style `deepObject`".into()),
-        (Form::Nested, _) => Err("is a list of lists or objects".into()),
-        _ if has_pairs && explodes => Ok(None),
-        (Form::Object, _) => Err("is an object that is written as one value".into()),
-        (Form::List, _) if place == Place::BodyProperty => {
-            Err("is a list that is written as one value".into())
-        }
-        (Form::List, "spaceDelimited") => Ok(Some(" ")),
-        (Form::List, "pipeDelimited") => Ok(Some("|")),
-        (Form::List, _) => Ok(Some(",")),
-    }
-}
-
-/// Of a union, the plainest form other than `Plain`, whose values need no rule.
-fn form(schema: &Value, schemas: &Schemas<'_>, depth: usize) -> Form {
-    // Enough for a union of lists of a union, and an end to recursive ones.
-    if depth > 2 {
-        return Form::Plain;
-    }
-    let flat = schemas.flattened(schema);
-    let types = flat.get("type").map(keywords::names).unwrap_or_default();
-    let is =
-        |name, keyword| types.contains(&name) || types.is_empty() && flat.contains_key(keyword);
-    let members = ["anyOf", "oneOf"].iter().filter_map(|union| flat.get(*union)?.as_array());
-    let mut forms: Vec<_> =
-        members.flatten().map(|member| form(member, schemas, depth + 1)).collect();
-    if is("array", "items") {
-        let item = flat.get("items").map_or(Form::Plain, |item| form(item, schemas, depth + 1));
-        forms.push(if item == Form::Plain { Form::List } else { Form::Nested });
-    }
-    forms.extend(is("object", "properties").then_some(Form::Object));
-    let structured = [Form::List, Form::Object, Form::Nested];
-    structured.into_iter().find(|form| forms.contains(form)).unwrap_or(Form::Plain)
 }

@@ -36,6 +36,8 @@ struct Provider<'a> {
     name: String,
     access: Access<'a>,
     servers: IndexSet<String>,
+    /// Those to ask for although no tool requires them, since they are alternatives.
+    scopes: IndexSet<String>,
 }
 
 impl<'a> Providers<'a> {
@@ -89,6 +91,11 @@ impl<'a> Providers<'a> {
         Ok(best)
     }
 
+    /// Says, once for the document, that `name` is no argument.
+    pub fn stands_for(&mut self, name: &str) {
+        self.warnings.push(format!("`{name}` is no argument where it carries the provider's credential"));
+    }
+
     /// The keys that tie an operation's tool to its provider.
     pub fn tool_keys(
         &mut self,
@@ -96,15 +103,19 @@ impl<'a> Providers<'a> {
         access: Access<'a>,
         notes: &mut Vec<String>,
     ) -> Table {
-        let scopes: IndexSet<String> = access.scopes.iter().cloned().collect();
+        let ways = security::ways(self.document, operation).unwrap_or_default();
+        let scopes: IndexSet<String> = access.needed_scopes(&ways).into_iter().collect();
+        let useful: Vec<_> =
+            access.scopes.iter().filter(|scope| !scopes.contains(*scope)).cloned().collect();
         let provider = self.used.entry(access.key()).or_insert_with_key(|key| {
             let suffix = cleaned(&key.join("_"), "public");
             let name = match *key == self.main {
                 true => self.name.clone(),
                 false => self.names.fresh(&format!("{}_{suffix}", self.name)),
             };
-            Provider { name, access, servers: IndexSet::new() }
+            Provider { name, access, servers: IndexSet::new(), scopes: IndexSet::new() }
         });
+        provider.scopes.extend(useful);
         let mut keys = table([("provider", provider.name.clone().into())]);
 
         let own = servers::first(&operation.node).or_else(|| servers::first(&operation.item));
@@ -189,12 +200,16 @@ impl Provider<'_> {
     }
 
     fn oauth(&self, flow: &Node<'_>, base_url: &str) -> Option<Value> {
-        Some(json!({
+        let mut oauth = json!({
             "authorize_url": servers::absolute(flow.text("authorizationUrl")?, base_url)?,
             "token_url": servers::absolute(flow.text("tokenUrl")?, base_url)?,
             "client_id": variable(&self.name, "CLIENT_ID"),
             "client_secret": variable(&self.name, "CLIENT_SECRET"),
-        }))
+        });
+        if !self.scopes.is_empty() {
+            oauth["scopes"] = self.scopes.iter().cloned().collect();
+        }
+        Some(oauth)
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::operations::Operation;
+use super::style::Sending;
 use crate::import::file::DraftTool;
 use crate::import::names::{Names, cleaned};
 use crate::import::{Table, table};
@@ -32,7 +33,7 @@ pub struct Argument {
     pub place: Place,
     pub schema: Value,
     pub is_required: bool,
-    pub separator: Option<&'static str>,
+    pub sending: Sending,
 }
 
 pub struct Request<'a> {
@@ -44,6 +45,12 @@ pub struct Request<'a> {
     pub arguments: Vec<Argument>,
     pub content_type: Option<&'a str>,
     pub accept: Option<String>,
+    /// The body's required fields are required only once one of its fields is given.
+    pub has_optional_body: bool,
+    /// The body takes further fields than those that are declared.
+    pub is_open: bool,
+    /// The parameters and fields that stand for the provider's credential.
+    pub credentials: Vec<String>,
 }
 
 impl<'a> Request<'a> {
@@ -51,9 +58,6 @@ impl<'a> Request<'a> {
         let method = operation.method.clone();
         if matches!(method.as_str(), "head" | "options" | "trace") {
             return Err(format!("an HTTP tool cannot send `{method}`"));
-        }
-        if !operation.node.value.is_object() || operation.node.get("$ref").is_some() {
-            return Err("it is not written out as an object".into());
         }
         // Documents add `#...` or `?...` to tell operations on one path apart.
         let address = operation.path.split('#').next().unwrap_or_default();
@@ -68,8 +72,8 @@ impl<'a> Request<'a> {
             parameters.insert(decoded(name).into(), decoded(value).into());
         }
         let path = pieces(path).ok_or("the braces in its path do not pair up")?;
-        let (arguments, content_type, accept) = Default::default();
-        Ok(Self { method, path, query: parameters, arguments, content_type, accept })
+        let (arguments, content_type, accept, credentials) = Default::default();
+        Ok(Self { method, path, query: parameters, arguments, content_type, accept, has_optional_body: false, is_open: false, credentials })
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &'a str> {
@@ -80,14 +84,20 @@ impl<'a> Request<'a> {
         self.query.contains_key(name)
     }
 
+    /// Where an argument goes unless it says otherwise.
+    pub fn usual_place(&self) -> Place {
+        let has_template = self.arguments.iter().any(|argument| argument.place == Place::WholeBody);
+        match self.method.as_str() {
+            "post" | "put" | "patch" if !has_template => Place::BodyProperty,
+            _ => Place::Query,
+        }
+    }
+
     pub fn into_tool(self, name: String, mut keys: Table) -> DraftTool {
         let names = self.argument_names();
         keys.insert("http".into(), self.http(&names).into());
-        let has_template = self.arguments.iter().any(|argument| argument.place == Place::WholeBody);
-        let default_place = match self.method.as_str() {
-            "post" | "put" | "patch" if !has_template => Place::BodyProperty,
-            _ => Place::Query,
-        };
+        let default_place = self.usual_place();
+        let dependencies = self.dependencies(&names);
 
         let (mut properties, mut required, mut argument_keys) = (Table::new(), vec![], vec![]);
         for (argument, name) in self.arguments.into_iter().zip(names) {
@@ -100,13 +110,37 @@ impl<'a> Request<'a> {
                     keys.insert("remote_name".into(), argument.name.into());
                 }
             }
-            keys.extend(argument.separator.map(|text| ("separator".into(), text.into())));
-            required.extend(argument.is_required.then(|| name.clone()));
+            let Sending { separator, send_as, media_type } = argument.sending;
+            keys.extend(separator.map(|text| ("separator".into(), text.into())));
+            keys.extend(send_as.map(|text| ("send_as".into(), text.into())));
+            keys.extend(media_type.map(|text| ("media_type".into(), text.into())));
+            let may_be_absent = self.has_optional_body && argument.place == Place::BodyProperty;
+            required.extend((argument.is_required && !may_be_absent).then(|| name.clone()));
             properties.insert(name.clone(), argument.schema);
             argument_keys.push((name, keys));
         }
-        let arguments = json!({ "properties": properties, "required": required, "additionalProperties": false });
+        let mut arguments = json!({ "properties": properties, "required": required, "additionalProperties": self.is_open });
+        if !dependencies.is_empty() {
+            arguments["dependentRequired"] = dependencies.into();
+        }
         DraftTool { name, keys, arguments, argument_keys, returns: None }
+    }
+
+    /// For each field of an optional body, the others that must be given with it.
+    fn dependencies(&self, names: &[String]) -> Table {
+        let fields = || {
+            let all = self.arguments.iter().zip(names);
+            all.filter(|(it, _)| self.has_optional_body && it.place == Place::BodyProperty)
+        };
+        let required: Vec<&String> =
+            fields().filter(|(it, _)| it.is_required).map(|(_, name)| name).collect();
+        // The first brings the rest, which keeps the table as short as the list of fields.
+        let Some((first, rest)) = required.split_first() else { return Table::new() };
+        let needs = |(_, name): (_, &String)| match name == *first {
+            true => (!rest.is_empty()).then(|| (name.clone(), json!(rest))),
+            false => Some((name.clone(), json!([first]))),
+        };
+        fields().filter_map(needs).collect()
     }
 
     /// The first to want a name keeps it. Later ones get their place in front, as in `body_id`.
@@ -154,6 +188,7 @@ impl<'a> Request<'a> {
             self.accept.as_ref().map(|types| ("headers".into(), json!({ "Accept": types }))),
         );
         http.extend(self.content_type.map(|name| ("content_type".into(), name.into())));
+        http.extend(self.has_optional_body.then(|| ("optional_body".into(), true.into())));
         http.extend(body.map(|body| ("body".into(), body.into())));
         http
     }

@@ -8,7 +8,9 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 use tooldef_runtime::internal::{Compile, Pattern};
 
+use super::discriminator::{self, Discriminator, Heirs};
 use super::document::{Document, Node};
+use super::media::{self, Encoding};
 use crate::import::Table;
 use crate::import::schema::Graph;
 use crate::import::schema::dialect::{self, Dialect, Keyword};
@@ -17,6 +19,7 @@ use crate::limits::MAX_IMPORT_INDIRECTION;
 
 pub struct Schemas<'a> {
     document: &'a Document,
+    heirs: Heirs,
     graph: Graph,
     targets: Vec<(Node<'a>, State)>,
     indices: HashMap<String, usize>,
@@ -40,18 +43,20 @@ struct Around<'n> {
     /// How many of them there are, unless a property or an item was entered since the last target.
     steps: Option<usize>,
     read_only: Option<&'n HashSet<&'n str>>,
+    /// It is a part of an `allOf`, so a discriminator that it refers to has chosen already.
+    is_base: bool,
 }
 
 impl<'a> Schemas<'a> {
     pub fn new(document: &'a Document) -> Self {
         let (graph, targets, indices, warnings) = Default::default();
-        Self { document, graph, targets, indices, sealed: 0, loosenings: 0, warnings }
+        Self { document, heirs: discriminator::heirs(document), graph, targets, indices, sealed: 0, loosenings: 0, warnings }
     }
 
     /// The loaded `schema` of a parameter or a media type.
     pub fn of(&mut self, owner: &Node<'a>) -> Value {
         let Some(node) = owner.get("schema") else { return json!({}) };
-        let schema = self.load(&node, Around { steps: Some(0), read_only: None });
+        let schema = self.load(&node, Around { steps: Some(0), ..Around::default() });
         let mut next = self.sealed;
         while next < self.targets.len() {
             self.load_target(next, 0);
@@ -59,7 +64,7 @@ impl<'a> Schemas<'a> {
         }
         for index in self.sealed..next {
             if let Err(error) = self.graph.seal(index) {
-                self.warnings.push(format!("{error}, so any value passes here"));
+                self.warnings.push(format!("{error}, so it is left out"));
             }
         }
         self.sealed = next;
@@ -79,7 +84,7 @@ impl<'a> Schemas<'a> {
         if let (node, State::Waiting) = &self.targets[index] {
             let (node, before) = (node.clone(), self.loosenings);
             self.targets[index].1 = State::Open;
-            let schema = self.load(&node, Around { steps: Some(steps), read_only: None });
+            let schema = self.load(&node, Around { steps: Some(steps), ..Around::default() });
             self.graph.define(index, schema);
             self.targets[index].1 =
                 if self.loosenings == before { State::Exact } else { State::Loosened };
@@ -91,7 +96,7 @@ impl<'a> Schemas<'a> {
             Value::Object(source) => source,
             Value::Bool(_) => return node.value.clone(),
             _ => {
-                self.loosen(node, "this is not a schema, so any value passes here");
+                self.loosen(node, "this is not a schema, so it is left out");
                 return json!({});
             }
         };
@@ -109,6 +114,7 @@ impl<'a> Schemas<'a> {
                 true => Around {
                     steps: around.steps.map(|steps| steps + 1),
                     read_only: Some(&read_only),
+ is_base: name == "allOf",
                 },
                 false => Around::default(),
             };
@@ -116,7 +122,16 @@ impl<'a> Schemas<'a> {
             match (keywords::shape(name), &mut value) {
                 (Some(Shape::Schema), value) => *value = self.load(&part, inner),
                 (Some(Shape::SchemaList), value) => {
-                    *value = part.items().map(|item| self.load(&item, inner)).collect();
+                    let chooser = Discriminator::of(self.document, node.value)
+                        .filter(|_| matches!(name, "oneOf" | "anyOf"));
+                    let member = |item: Node<'a>| match &chooser {
+                        Some(chooser) => {
+                            let loaded = self.load(&item, Around { is_base: true, ..inner });
+                            chooser.choosing(item.value, loaded)
+                        }
+                        None => self.load(&item, inner),
+                    };
+                    *value = part.items().map(member).collect();
                 }
                 (Some(Shape::SchemaMap), Value::Object(map)) => {
                     map.retain(|key, _| name != "properties" || !read_only.contains(key.as_str()));
@@ -154,12 +169,47 @@ impl<'a> Schemas<'a> {
                 schema = joined(schema, json!({ "required": [name] }));
             }
         }
-        let target = source.get("$ref").and_then(|to| self.reference(node, to, around.steps));
-        schema.extend(target.map(|index| ("$ref".into(), index.into())));
-        if self.document.is_3_0 && node.is_set("nullable") {
+        if let Some(to) = source.get("$ref") {
+            match self.family(node, to, around) {
+                Some(members) => schema = joined(schema, json!({ "anyOf": members })),
+                None => {
+                    let target = self.reference(node, to, around.steps);
+                    schema.extend(target.map(|index| ("$ref".into(), index.into())));
+                }
+            }
+        }
+        if self.is_file(node) {
+            schema.extend([("type".into(), "string".into()), ("format".into(), "binary".into())]);
+        }
+        if self.document.is_3_0 && (node.is_set("nullable") || node.is_set("x-nullable")) {
             schema = or_null(schema);
         }
         schema.into()
+    }
+
+    /// The alternatives that `to` stands for, if it has a discriminator and others extend it.
+    fn family(&mut self, from: &Node<'a>, to: &Value, around: Around<'_>) -> Option<Vec<Value>> {
+        let base = self.document.target(to).ok().filter(|_| !around.is_base)?;
+        let chooser = Discriminator::of(self.document, base.value)
+            .filter(|_| base.get("oneOf").or(base.get("anyOf")).is_none())?;
+        let alternatives = chooser.alternatives(&base.pointer, &self.heirs);
+        if alternatives == [base.pointer] {
+            return None;
+        }
+        let member = |pointer: &String| {
+            let source = json!({ "$ref": format!("#{}", pointer.replace('%', "%25")) });
+            let index = self.reference(from, &source["$ref"], around.steps);
+            let loaded = index.map_or(json!({}), |index| json!({ "$ref": index }));
+            chooser.choosing(&source, loaded)
+        };
+        Some(alternatives.iter().map(member).collect())
+    }
+
+    /// Swagger's and 3.1's words for 3.0's `format: binary`.
+    fn is_file(&self, node: &Node<'_>) -> bool {
+        let content = node.text("contentMediaType").filter(|_| node.get("contentEncoding").is_none());
+        self.document.is_3_0 && node.text("type") == Some("file")
+            || content.is_some_and(|name| media::encoding(name) == Encoding::Binary)
     }
 
     /// The keywords of `source` that can be used, in 2020-12's words.
@@ -172,7 +222,9 @@ impl<'a> Schemas<'a> {
             Dialect::Draft2020
         };
         let mut usable = Vec::new();
-        for (name, value) in source.iter().filter(|(name, _)| !is_3_0 || *name != "nullable") {
+        let is_file = self.is_file(node);
+        let is_read_apart = |name: &str| is_3_0 && name == "nullable" || is_file && name == "type";
+        for (name, value) in source.iter().filter(|(name, _)| !is_read_apart(name)) {
             let mut note = |note| self.warnings.push(format!("at #{}: {note}", node.pointer));
             let upgraded = dialect::upgrade_one(source, (name, value), dialect, &mut note);
             match upgraded.and_then(|upgraded| check_keyword(name, value).map(|()| upgraded)) {
@@ -185,7 +237,7 @@ impl<'a> Schemas<'a> {
 
     fn reference(&mut self, from: &Node<'a>, to: &Value, steps: Option<usize>) -> Option<usize> {
         let target = (self.document.target(to))
-            .map_err(|fault| self.loosen(from, &format!("{fault}, so any value passes here")))
+            .map_err(|fault| self.loosen(from, &format!("{fault}, so it is left out")))
             .ok()?;
         let index = *self.indices.entry(target.pointer.clone()).or_insert_with(|| {
             let index = self.graph.reserve(&target.pointer);
@@ -212,27 +264,13 @@ impl<'a> Schemas<'a> {
     /// The properties that only replies have.
     fn read_only_properties(&self, source: &'a Value) -> Vec<&'a str> {
         let is_read_only =
-            |property| self.parts(property).iter().any(|part| part["readOnly"] == true);
-        let parts = self.parts(source).into_iter();
+            |property| self.document.parts(property).iter().any(|part| part["readOnly"] == true);
+        let parts = self.document.parts(source).into_iter();
         let properties = parts.filter_map(|part| part["properties"].as_object()).flatten();
         properties
             .filter(|(_, schema)| is_read_only(schema))
             .map(|(name, _)| name.as_str())
             .collect()
-    }
-
-    /// `source`, and the schemas that it includes by `$ref` and `allOf`.
-    fn parts(&self, source: &'a Value) -> Vec<&'a Value> {
-        let mut parts = vec![source];
-        for next in 0..MAX_IMPORT_INDIRECTION {
-            let Some(&part) = parts.get(next) else { break };
-            let target = part.get("$ref").and_then(|to| self.document.target(to).ok());
-            parts.extend(target.map(|target| target.value));
-            parts.extend(
-                part["allOf"].as_array().into_iter().flatten().take(MAX_IMPORT_INDIRECTION),
-            );
-        }
-        parts
     }
 }
 

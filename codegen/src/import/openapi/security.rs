@@ -6,6 +6,19 @@ use super::document::{Document, Node, spelling};
 use super::operations::Operation;
 use crate::import::names::is_header_name;
 
+const CREDENTIAL_NAMES: [&str; 6] =
+    ["token", "accesstoken", "authtoken", "oauthtoken", "apitoken", "apikey"];
+const CREDENTIAL_OPENINGS: [&str; 7] = [
+    "authentication token",
+    "authorization token",
+    "auth token",
+    "access token",
+    "bearer token",
+    "api token",
+    "api key",
+];
+const ACTIONS: [&str; 7] = ["read", "write", "modify", "history", "create", "update", "delete"];
+
 /// How a credential is sent.
 #[derive(Clone)]
 pub enum Scheme<'a> {
@@ -34,12 +47,51 @@ impl<'a> Access<'a> {
         names
     }
 
-    pub fn sends(&self, place: &str, parameter: &str) -> bool {
-        self.schemes.iter().any(|(_, scheme)| {
-            matches!(scheme, Scheme::Key { location, name } if *location == place
-                && (*name == parameter || place == "header" && name.eq_ignore_ascii_case(parameter)))
-        })
+    /// Whether a parameter, or a field of the `body`, stands for the credential that is sent anyway.
+    pub fn sends(&self, place: &str, parameter: &str, description: Option<&str>) -> bool {
+        let is_same = |name: &str| {
+            name == parameter || place == "header" && name.eq_ignore_ascii_case(parameter)
+        };
+        let is_named = self.schemes.iter().any(|(_, scheme)| match scheme {
+            Scheme::Key { location, name } => *location == place && is_same(name),
+            _ if place == "header" => is_same("authorization"),
+            // RFC 6750 gives a bearer token this name in a query.
+            Scheme::Bearer | Scheme::OAuth(_) => place == "query" && is_same("access_token"),
+            Scheme::Basic => false,
+        });
+        // A `token` may as well be a card's or a page's, so its description has to say which.
+        let letters = parameter.to_lowercase().replace(['_', '-'], "");
+        let description = description.unwrap_or_default().to_lowercase();
+        let description = description.trim_start_matches("your ");
+        is_named
+            || !self.schemes.is_empty()
+                && CREDENTIAL_NAMES.contains(&letters.as_str())
+                && CREDENTIAL_OPENINGS.iter().any(|opening| {
+                    let rest = description.strip_prefix(opening);
+                    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', ',', '\n']))
+                })
     }
+
+    /// The scopes that every call needs, given all the `ways` to authorize it.
+    pub fn needed_scopes(&self, ways: &[Self]) -> Vec<String> {
+        let rivals: Vec<_> = ways.iter().filter(|way| way.key() == self.key()).collect();
+        let is_needed = |scope: &&String| {
+            rivals.iter().all(|way| way.scopes.contains(scope))
+                && !self.scopes.iter().any(|other| are_variants(scope, other))
+        };
+        self.scopes.iter().filter(is_needed).cloned().collect()
+    }
+}
+
+/// Whether two scopes allow the same on different things, as `im:read` and `groups:read` do.
+/// Vendors list these together although a call needs only one.
+fn are_variants(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|it| it.split([':', '-', '.', '_']).collect::<Vec<_>>());
+    let differing: Vec<_> = one.iter().zip(&other).filter(|(one, other)| one != other).collect();
+    let is_action = |word: &str| ACTIONS.iter().any(|action| word.eq_ignore_ascii_case(action));
+    one.len() == other.len()
+        && one.iter().any(|word| is_action(word))
+        && matches!(differing[..], [(one, other)] if !is_action(one) && !is_action(other))
 }
 
 impl Scheme<'_> {
