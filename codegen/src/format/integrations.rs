@@ -113,6 +113,8 @@ section! {
         headers: Named<String>,
         /// The whole body, in any shape.
         body: Value,
+        /// Sends no body, and not an empty one, when no argument of the body is given.
+        optional_body: bool,
         /// The body's media type. The default is `application/json`.
         content_type: String,
         /// `text` reads no JSON in the reply.

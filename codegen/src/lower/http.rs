@@ -92,6 +92,7 @@ pub(super) fn tool(
             .map(|(name, text)| (name.clone(), text.value.clone()))
             .collect(),
         body: given(&spec.body).cloned(),
+        has_optional_body: given(&spec.optional_body) == Some(&true),
         content_type: given(&spec.content_type).cloned(),
         sent: Vec::new(),
         reply_is_text: given(&spec.reply) == Some(&ReplyForm::Text),

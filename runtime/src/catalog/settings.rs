@@ -104,6 +104,8 @@ pub struct HttpTool {
     pub query: Vec<(String, Joined)>,
     pub headers: Vec<(String, String)>,
     pub body: Option<Value>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_optional_body: bool,
     pub content_type: Option<String>,
     /// The arguments, fixed ones too, that are sent by themselves.
     pub sent: Vec<Sent>,

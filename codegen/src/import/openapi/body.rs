@@ -75,7 +75,8 @@ impl<'a> Offer<'a> {
         let is_concrete = media::is_concrete(media_type);
         let has_fields = properties(&flat).next().is_some();
         let is_required = self.body.is_set("required");
-        let is_empty = !has_fields && flat.get("additionalProperties").is_some_and(keywords::admits_none);
+        let is_empty =
+            !has_fields && flat.get("additionalProperties").is_some_and(keywords::admits_none);
         let is_base64 = flat.get("format").is_some_and(|it| it == "byte" || it == "base64");
         let mut sending = Sending::default();
         let mut content_type = Some(media_type).filter(|name| *name != media::JSON && is_concrete);
@@ -173,7 +174,8 @@ impl<'a> Offer<'a> {
             return Err("has no field that can be sent".into());
         }
         for keyword in unsaid(flat) {
-            let admits_others = keyword == "additionalProperties" && keywords::admits_all(&flat[keyword]);
+            let admits_others =
+                keyword == "additionalProperties" && keywords::admits_all(&flat[keyword]);
             match admits_others && request.usual_place() == Place::BodyProperty {
                 true => request.is_open = true,
                 false => notes.push(format!("its form's own `{keyword}` is left out")),
@@ -191,7 +193,12 @@ impl<'a> Offer<'a> {
     }
 
     /// How one field is written. The error continues "it ...".
-    fn sending(&self, name: &str, schema: &Value, schemas: &Schemas<'_>) -> Result<Sending, String> {
+    fn sending(
+        &self,
+        name: &str,
+        schema: &Value,
+        schemas: &Schemas<'_>,
+    ) -> Result<Sending, String> {
         if self.encoding < Encoding::Form {
             return Ok(Sending::default());
         }

@@ -73,7 +73,8 @@ impl Document {
     pub fn target(&self, reference: &Value) -> Result<Node<'_>, String> {
         let refuse = |why: &str| format!("`$ref` to {reference} {why}");
         let address = reference.as_str().ok_or_else(|| refuse("is not text"))?;
-        let fragment = address.strip_prefix('#').ok_or_else(|| refuse(self.files.fault(address)))?;
+        let fragment =
+            address.strip_prefix('#').ok_or_else(|| refuse(self.files.fault(address)))?;
         let pointer = percent_encoding::percent_decode_str(fragment).decode_utf8_lossy();
         let value = self.root.pointer(&pointer).ok_or_else(|| refuse("leads nowhere"))?;
         Ok(Node { value, pointer: pointer.into_owned() })
@@ -145,14 +146,21 @@ pub fn spelling(value: &Value) -> Option<String> {
 }
 
 /// Reads JSON or YAML that will be at `pointer`. The error continues "it ...".
-pub fn parse(text: &str, name: &str, pointer: &str, warnings: &mut Vec<String>) -> Result<Value, String> {
+pub fn parse(
+    text: &str,
+    name: &str,
+    pointer: &str,
+    warnings: &mut Vec<String>,
+) -> Result<Value, String> {
     let text = text.trim_start_matches('\u{feff}');
     serde_json::from_str(text).or_else(|error| {
         let mut diagnostics = Diagnostics::default();
         let file = diagnostics.add_source(name.into(), text);
         match syntax::parse(Path::new("input.yaml"), file, None, &mut diagnostics) {
             Some(root) => Ok(to_json(root, diagnostics.text(file), pointer, warnings)),
-            None if text.trim_start().starts_with('{') => Err(format!("cannot be read as JSON: {error}")),
+            None if text.trim_start().starts_with('{') => {
+                Err(format!("cannot be read as JSON: {error}"))
+            }
             None => Err(format!("cannot be read as YAML:\n{diagnostics}")),
         }
     })

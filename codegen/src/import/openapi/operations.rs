@@ -8,7 +8,8 @@ use crate::import::ImportError;
 use crate::import::choices::Listed;
 use crate::import::names::{Names, cleaned, is_tool_name};
 
-pub const METHODS: [&str; 8] = ["get", "put", "post", "delete", "patch", "head", "options", "trace"];
+pub const METHODS: [&str; 8] =
+    ["get", "put", "post", "delete", "patch", "head", "options", "trace"];
 /// The keys of a path item that are not operations.
 const SHARED_KEYS: [&str; 5] = ["$ref", "summary", "description", "servers", "parameters"];
 

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::document::{Document, Node, spelling};
 use super::media::{self, Encoding};
-use super::style::{self, Sending};
 use super::operations::Operation;
 use super::request::{Argument, Place, Placeholder, Request};
 use super::schemas::Schemas;
 use super::security::Access;
+use super::style::{self, Sending};
 use crate::import::Table;
 use crate::import::names::is_header_name;
 
@@ -41,7 +41,13 @@ pub fn add<'a>(
                 notes.push(format!("`{{{name}}}` in its path is not declared, so it is a string"));
                 let (place, schema) =
                     (Place::Path(Placeholder::default()), json!({ "type": "string" }));
-                Argument { name: name.into(), place, schema, is_required: true, sending: Sending::default() }
+                Argument {
+                    name: name.into(),
+                    place,
+                    schema,
+                    is_required: true,
+                    sending: Sending::default(),
+                }
             }
         };
         request.arguments.push(argument);
@@ -137,7 +143,9 @@ fn argument<'a>(
             (schemas.of(&content), Sending::of("json"))
         }
         Some((media_type, _)) => {
-            notes.push(format!("parameter `{name}` is {media_type} text, so its schema is left out"));
+            notes.push(format!(
+                "parameter `{name}` is {media_type} text, so its schema is left out"
+            ));
             (json!({ "type": "string", "format": media_type }), Sending::default())
         }
         None => {

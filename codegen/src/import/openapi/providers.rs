@@ -93,7 +93,8 @@ impl<'a> Providers<'a> {
 
     /// Says, once for the document, that `name` is no argument.
     pub fn stands_for(&mut self, name: &str) {
-        self.warnings.push(format!("`{name}` is no argument where it carries the provider's credential"));
+        self.warnings
+            .push(format!("`{name}` is no argument where it carries the provider's credential"));
     }
 
     /// The keys that tie an operation's tool to its provider.

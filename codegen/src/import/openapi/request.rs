@@ -73,7 +73,17 @@ impl<'a> Request<'a> {
         }
         let path = pieces(path).ok_or("the braces in its path do not pair up")?;
         let (arguments, content_type, accept, credentials) = Default::default();
-        Ok(Self { method, path, query: parameters, arguments, content_type, accept, has_optional_body: false, is_open: false, credentials })
+        Ok(Self {
+            method,
+            path,
+            query: parameters,
+            arguments,
+            content_type,
+            accept,
+            has_optional_body: false,
+            is_open: false,
+            credentials,
+        })
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &'a str> {

@@ -50,7 +50,16 @@ struct Around<'n> {
 impl<'a> Schemas<'a> {
     pub fn new(document: &'a Document) -> Self {
         let (graph, targets, indices, warnings) = Default::default();
-        Self { document, heirs: discriminator::heirs(document), graph, targets, indices, sealed: 0, loosenings: 0, warnings }
+        Self {
+            document,
+            heirs: discriminator::heirs(document),
+            graph,
+            targets,
+            indices,
+            sealed: 0,
+            loosenings: 0,
+            warnings,
+        }
     }
 
     /// The loaded `schema` of a parameter or a media type.
@@ -114,7 +123,7 @@ impl<'a> Schemas<'a> {
                 true => Around {
                     steps: around.steps.map(|steps| steps + 1),
                     read_only: Some(&read_only),
- is_base: name == "allOf",
+                    is_base: name == "allOf",
                 },
                 false => Around::default(),
             };
@@ -207,7 +216,8 @@ impl<'a> Schemas<'a> {
 
     /// Swagger's and 3.1's words for 3.0's `format: binary`.
     fn is_file(&self, node: &Node<'_>) -> bool {
-        let content = node.text("contentMediaType").filter(|_| node.get("contentEncoding").is_none());
+        let content =
+            node.text("contentMediaType").filter(|_| node.get("contentEncoding").is_none());
         self.document.is_3_0 && node.text("type") == Some("file")
             || content.is_some_and(|name| media::encoding(name) == Encoding::Binary)
     }

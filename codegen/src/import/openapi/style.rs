@@ -75,6 +75,9 @@ pub fn of(
         (Form::Nested, _) => return Err("is a list of lists or objects".into()),
         _ if has_pairs && explodes => return Ok(Sending::default()),
         (Form::Object, _) => return Err("is an object that is written as one value".into()),
+        (Form::List, _) if place == Place::BodyProperty => {
+            return Err("is a list that is written as one value".into());
+        }
         (Form::List, "spaceDelimited") => " ",
         (Form::List, "tabDelimited") => "\t",
         (Form::List, "pipeDelimited") => "|",

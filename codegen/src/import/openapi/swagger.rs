@@ -41,7 +41,8 @@ pub fn edits(document: &Document) -> Vec<(String, Table)> {
 
 fn servers(root: &Node<'_>) -> Value {
     let offered = texts(root.get("schemes"));
-    let scheme = if offered.contains(&"http") && !offered.contains(&"https") { "http" } else { "https" };
+    let scheme =
+        if offered.contains(&"http") && !offered.contains(&"https") { "http" } else { "https" };
     let origin = root.text("host").map(|host| format!("{scheme}://{host}")).unwrap_or_default();
     let path = root.text("basePath").unwrap_or_default().trim_start_matches('/');
     json!([{ "url": format!("{origin}/{path}") }])
@@ -82,7 +83,8 @@ fn operation<'a>(document: &'a Document, method: &str, item: &Node<'a>, node: &N
     if body.is_null() && !fields.is_empty() {
         body = form(&fields, &media_types("consumes"));
     }
-    let replies: Table = media_types("produces").iter().map(|it| ((*it).into(), json!({}))).collect();
+    let replies: Table =
+        media_types("produces").iter().map(|it| ((*it).into(), json!({}))).collect();
     let mut keys =
         table([("requestBody", body), ("responses", json!({ "200": { "content": replies } }))]);
     if node.get("parameters").is_none_or(|list| list.value.is_array()) {
@@ -139,7 +141,8 @@ fn form(fields: &[Node<'_>], media_types: &[&str]) -> Value {
         required.extend(field.is_set("required").then_some(name));
     }
     let offers = |wanted| media_types.iter().any(|name| media::encoding(name) == wanted);
-    let is_file = |field: &Node<'_>| field.value["type"] == "file" || field.value["items"]["type"] == "file";
+    let is_file =
+        |field: &Node<'_>| field.value["type"] == "file" || field.value["items"]["type"] == "file";
     let is_multipart =
         fields.iter().any(is_file) || offers(Encoding::Multipart) && !offers(Encoding::Form);
     let media_type = if is_multipart { media::MULTIPART } else { media::FORM };

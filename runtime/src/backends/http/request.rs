@@ -100,11 +100,12 @@ pub(super) fn build(
             }
         }
     }
-    let takes_fields = !fields.is_empty() || http.sent.iter().any(|sent| sent.place == Place::Body);
+    let takes_fields = !fields.is_empty()
+        || !http.has_optional_body && http.sent.iter().any(|sent| sent.place == Place::Body);
     let body = match &http.body {
-        Some(template) => {
-            body(template, &values).or_else(|| template.is_object().then(|| Map::new().into()))
-        }
+        Some(template) => body(template, &values).or_else(|| {
+            (template.is_object() && !http.has_optional_body).then(|| Map::new().into())
+        }),
         None => takes_fields.then(|| fields.into()),
     };
     request.body = body.map(|body| encode(http, &body, root)).transpose()?;
