@@ -33,27 +33,27 @@ fn assert_warns(imported: &Imported, expected: &[(&str, &str)]) {
 }
 
 /// A document's tools, pointed at a mock.
-struct Mocked {
+pub struct Mocked {
     mock: MockProvider,
-    tools: Tools,
+    pub tools: Tools,
 }
 
 impl Mocked {
-    fn new(document: &str) -> Self {
+    pub fn new(document: &str) -> Self {
         let mock = MockProvider::start(|_| json_answer(200, json!({})));
         let (_, imported) = import(document, OpenApiOptions::new().base_url(mock.url() + "/v1"));
         Self { mock, tools: Tools::new(catalog(&imported.text)) }
     }
 
     #[track_caller]
-    fn sent(&self, tool: &str, arguments: Value) -> Seen {
+    pub fn sent(&self, tool: &str, arguments: Value) -> Seen {
         let result = self.tools.call(tool, arguments);
         assert!(result.is_ok(), "{result:?}");
         self.mock.take().pop().unwrap()
     }
 
     #[track_caller]
-    fn refuses(&self, tool: &str, arguments: Value) {
+    pub fn refuses(&self, tool: &str, arguments: Value) {
         assert!(self.tools.call(tool, arguments).is_err());
         assert!(self.mock.take().is_empty());
     }
@@ -102,7 +102,7 @@ fn a_body_is_its_properties_or_one_argument() {
 
     assert_eq!(shop.sent("addMany", json!({ "body": [item] })).json(), json!([item]));
     assert_eq!(shop.sent("restock", json!({})).body, b"");
-    assert_eq!(shop.sent("restock", json!({ "body": { "count": 2 } })).json()["count"], 2);
+    assert_eq!(shop.sent("restock", json!({ "count": 2 })).json()["count"], 2);
     shop.refuses("restock", json!({ "body": {} }));
 
     let form = shop.sent("subscribe", json!({ "email": "a&b@example.com", "lists": ["x", "y"] }));
@@ -205,17 +205,17 @@ fn what_cannot_be_taken_is_listed_and_costs_nothing_else() {
         &imported,
         &[
             ("`peek`", "cannot send `head`"),
-            ("`upload`", "required body is multipart"),
-            ("`blob`", "required body is binary"),
+            ("`upload`", "has no named parts"),
+            ("`blob`", "is multipart, but no form"),
             ("`needsCookie`", "is a cookie"),
             ("`elsewhere`", "another document"),
             ("`digest`", "is `digest`"),
             ("`brace`", "do not pair up"),
             ("`tooIndirect`", "would not pass `check`"),
             ("path `/shared`", "another document"),
-            ("`partly`", "`filter` is left out, since it has the style `deepObject`"),
+            ("`partly`", "`filter` is left out, since it has the style `matrix`"),
             ("`partly`", "`session` is left out"),
-            ("`partly`", "optional body is left out"),
+            ("`mute`", "left out, since its body is not known to be text"),
             ("`partly`", "callbacks"),
             ("`partly_2`", "another operation has the id"),
             ("`odd_schemas`", "not a valid tool name"),
@@ -309,7 +309,7 @@ fn bad_input_prints_no_file() {
         (SHOP, &["--tags", "reed"], "did you mean `read`?"),
         (SHOP, &["--base-url", "example.com"], "https://"),
         (UNSUPPORTED, &["--operations", "upload"], "multipart"),
-        ("swagger: '2.0'", &[], "Swagger 2.0"),
+        ("swagger: '1.2'", &[], "OpenAPI 1.2"),
         ("openapi: 4.0.0", &[], "OpenAPI 4.0.0"),
         ("openapi: 3.1.0", &[], "no operation"),
         ("[1]", &[], "no OpenAPI document"),

@@ -25,6 +25,8 @@ mod import_command;
 mod import_corpus;
 mod import_openapi;
 mod imports;
+mod import_prism;
+mod import_vendors;
 #[cfg(target_os = "linux")]
 mod languages;
 mod layers;

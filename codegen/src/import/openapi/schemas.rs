@@ -24,6 +24,7 @@ pub struct Schemas<'a> {
     targets: Vec<(Node<'a>, State)>,
     indices: HashMap<String, usize>,
     sealed: usize,
+    is_in_shared_map: bool,
     /// Grows whenever a schema is met that admits more than the document's does.
     loosenings: usize,
     warnings: Vec<String>,
@@ -57,6 +58,7 @@ impl<'a> Schemas<'a> {
             targets,
             indices,
             sealed: 0,
+            is_in_shared_map: false,
             loosenings: 0,
             warnings,
         }
@@ -143,12 +145,22 @@ impl<'a> Schemas<'a> {
                     *value = part.items().map(member).collect();
                 }
                 (Some(Shape::SchemaMap), Value::Object(map)) => {
+                    // Bundlers follow a `$ref` anywhere, so documents also put one for a whole map.
+                    let shared =
+                        part.text("$ref").and_then(|_| self.document.resolve(part.clone()).ok());
+                    // One inside another could multiply the work without end.
+                    let shared = shared.filter(|_| !self.is_in_shared_map);
+                    let was_in_shared_map = self.is_in_shared_map;
+                    self.is_in_shared_map |= shared.is_some();
+                    let part = shared.unwrap_or(part);
+                    *map = part.value.as_object().cloned().unwrap_or_default();
                     map.retain(|key, _| name != "properties" || !read_only.contains(key.as_str()));
                     for (key, item) in part.entries() {
                         if let Some(slot) = map.get_mut(key) {
                             *slot = self.load(&item, inner);
                         }
                     }
+                    self.is_in_shared_map = was_in_shared_map;
                 }
                 (Some(Shape::Names), Value::Array(names)) => {
                     names
