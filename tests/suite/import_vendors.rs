@@ -46,7 +46,7 @@ fn swagger_is_read_and_its_credential_is_no_argument() {
     let api = Mocked::new(SWAGGER);
     api.tools.connect("api", "secret-token");
     let seen = api.sent("post", json!({ "text": "a b", "ids": [1, 2] }));
-    assert_eq!((&*seen.body, seen.parameter("ids")), (&b"text=a+b"[..], Some("1|2")));
+    assert_eq!((&*seen.body, seen.parameter("ids")), (&b"text=a%20b"[..], Some("1|2")));
     api.refuses("post", json!({ "text": "a", "token": "t" }));
     let seen = api.sent("pay", json!({ "token": "card", "note": null }));
     assert_eq!((seen.json(), seen.parameter("token")), (json!({ "note": null }), Some("card")));
@@ -140,10 +140,11 @@ fn properties_may_be_one_reference() {
 
 #[test]
 fn an_optional_body_is_absent_or_whole() {
-    let schema = json!({ "required": ["a", "b"], "properties": { "a": {}, "b": {}, "c": {} } });
+    let schema = json!({ "required": ["a", "b"], "additionalProperties": true, "properties": { "a": {}, "b": {}, "c": {} } });
     let body = json!({ "content": { "application/json": { "schema": schema } } });
     let api = Mocked::new(&posting(body, json!({})));
     assert_eq!(api.sent("a", json!({})).body, b"");
+    api.refuses("a", json!({ "other": 1 }));
     assert_eq!(api.sent("a", json!({ "a": 1, "b": 2 })).json(), json!({ "a": 1, "b": 2 }));
     for partial in
         [json!({ "a": 1 }), json!({ "b": 1 }), json!({ "c": 1 }), json!({ "a": 1, "c": 1 })]

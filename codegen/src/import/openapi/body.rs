@@ -183,6 +183,8 @@ impl<'a> Offer<'a> {
         }
         request.has_optional_body =
             !self.body.is_set("required") && fields.iter().any(|field| field.is_required);
+        // A further field could come without the required ones.
+        request.is_open &= !request.has_optional_body;
         request.arguments.extend(fields);
         request.credentials.extend(credentials);
         request.content_type = match self.encoding {
