@@ -1,6 +1,7 @@
 //! Applies each `[patch]` to its tool, before anything else looks at either.
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use crate::{
     Diagnostics,
@@ -47,12 +48,27 @@ fn change(name: &str, tool: &mut ToolSpec, mut patch: PatchSpec, diagnostics: &m
         if let Some(others) = &mut tool.additional_properties {
             others.value = Additional::Allowed(false);
         }
+        tool.schema
+            .iter_mut()
+            .for_each(|schema| forget_argument(&mut schema.value, &dropped.value));
         for example in tool.examples.iter_mut().flat_map(|examples| &mut examples.value) {
             example.value.as_object_mut().map(|arguments| arguments.shift_remove(&dropped.value));
         }
     }
     keep_known(&tool.args, &mut patch.keys.args, "argument", diagnostics);
     tool.merge(patch.keys);
+}
+
+/// Keeps a tool's raw `schema` from asking for an argument that it no longer has.
+pub(crate) fn forget_argument(schema: &mut Value, name: &str) {
+    let forget = |list: &mut Value| {
+        list.as_array_mut().into_iter().for_each(|list| list.retain(|it| it != name))
+    };
+    schema.get_mut("required").into_iter().for_each(forget);
+    if let Some(Value::Object(dependencies)) = schema.get_mut("dependentRequired") {
+        dependencies.shift_remove(name);
+        dependencies.values_mut().for_each(forget);
+    }
 }
 
 type Fields = Option<Spanned<Named<TypeSpec>>>;

@@ -389,3 +389,26 @@ fn the_corpus_meets_every_providers_rules() {
     println!("{tools} tools; {strict} strict declarations in the three strict modes");
     assert!(strict > tools);
 }
+
+#[test]
+fn what_makes_a_provider_refuse_the_whole_request_is_rewritten() {
+    let tools = crate::support::catalog(
+        r"tools.t = { description = 'T', args.a = { type = 'string', pattern = '^\p{L}+$' }, args.b = { enum = ['x'], nullable = true } }",
+    );
+    for strict in [false, true] {
+        let export = tools.all().export(Target::OpenAi, ExportOptions::new().strict(strict));
+        assert!(export.tools[0]["function"]["parameters"]["properties"]["a"]["pattern"].is_null());
+        assert!(export.losses.iter().any(|loss| loss.keyword == "pattern"));
+    }
+    let export = tools.all().export(Target::Anthropic, ExportOptions::new().strict(true));
+    assert!(export.tools[0]["input_schema"]["properties"]["b"]["anyOf"].is_array());
+    let many: String = (0..513).map(|n| format!("tools.t{n}.description = 'T'\n")).collect();
+    assert_eq!(
+        crate::support::catalog(&many)
+            .all()
+            .export(Target::Gemini, ExportOptions::new())
+            .losses
+            .len(),
+        1
+    );
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     http_tools::serve,
-    support::mock_provider::{answer, json_answer},
+    support::mock_provider::{answer, json_answer, pairs},
 };
 
 #[test]
@@ -87,4 +87,68 @@ fn a_field_at_the_wrong_level_is_told_its_place() {
     );
     let error = tools.call("t", json!({"title": "a"})).unwrap_err();
     assert!(error.message.contains("It belongs at `body.title`."), "{}", error.message);
+}
+
+#[test]
+fn a_cursor_carries_the_named_parameters_of_the_link_and_no_others() {
+    let link = r#"<https://elsewhere.example/?page=2&after=a%26b&admin=1>; rel="next""#;
+    let (tools, mock) = serve(
+        "http = { method = 'get', path = '/', page = { token = 'page', with = ['after'] } }",
+        move |_| answer(200, &[("link", link), ("content-type", "application/json")], "[]"),
+    );
+    let cursor = tools.call("t", json!({})).unwrap()["next_cursor"].as_str().unwrap().to_owned();
+    tools.call("t", json!({ "cursor": cursor + "&admin=1" })).unwrap();
+    assert_eq!(mock.take()[1].query, pairs("after=a%26b&page=2&key=sesame"));
+}
+
+#[test]
+fn a_file_can_be_the_whole_body() {
+    let (tools, mock) = serve(
+        "http = { method = 'put', path = '/', body = '{f}', content_type = 'image/png' }
+        args.f = { type = 'string', send_as = 'base64' }",
+        |_| answer(204, &[], ""),
+    );
+    tools.call("t", json!({"f": "AP8="})).unwrap();
+    assert_eq!(mock.take()[0].body, [0, 255]);
+    assert!(tools.call("t", json!({"f": "not Base64"})).is_err() && mock.take().is_empty());
+}
+
+#[test]
+fn the_build_refuses_an_encoding_that_cannot_work() {
+    let tool = "providers.p.base_url = 'https://p.example'\n[tools.t]\ndescription = 'T'\nprovider = 'p'\n";
+    let cases = [
+        (
+            "http = { method = 'post', path = '/', content_type = 'multipart/form-data' }\nargs.f = { type = 'string', send_as = 'path' }",
+            "read_files",
+        ),
+        (
+            "http = { method = 'get', path = '/' }\nargs.f = { type = 'string', send_as = 'base64' }",
+            "send_as",
+        ),
+        (
+            "http = { method = 'post', path = '/' }\nargs.f = { type = 'string', media_type = 'a/b' }",
+            "media_type",
+        ),
+        ("args.f = { type = 'object', send_as = 'json' }", "send_as"),
+    ];
+    for (keys, words) in cases {
+        let report = tooldef_codegen::Definitions::parse("t.toml", &format!("{tool}{keys}"))
+            .unwrap_err()
+            .to_string();
+        assert!(report.lines().next().is_some_and(|title| title.contains(words)), "{report}");
+    }
+}
+
+#[test]
+fn a_reply_that_unpacks_past_the_limit_is_refused() {
+    let script = format!(
+        "head -c {} /dev/zero | gzip",
+        tooldef_runtime::limits::MAX_PROVIDER_REPLY_BYTES + 1
+    );
+    let packed = std::process::Command::new("sh").args(["-c", &script]).output().unwrap().stdout;
+    let (tools, _mock) = serve("http = { method = 'get', path = '/' }", move |_| {
+        answer(200, &[("content-encoding", "gzip")], packed.clone())
+    });
+    let error = tools.call("t", json!({})).unwrap_err();
+    assert!(error.message.contains("32 MiB"), "{}", error.message);
 }

@@ -223,3 +223,22 @@ fn what_is_kept_of_a_catalog_does_not_repeat_shared_types() {
     };
     assert!(size(200) < 12 * size(20));
 }
+
+#[test]
+fn a_file_beside_the_document_is_pointed_into_too() {
+    let folder =
+        Folder::project("imports.v = { openapi = 'v/api.yaml', drop_args = ['token', 'b'] }");
+    let api = "openapi: 3.1.0
+security: [{key: []}]
+components: {securitySchemes: {key: {type: apiKey, in: query, name: token}}}
+paths:
+  /a:
+    post:
+      operationId: a
+      parameters: [{name: token, in: query, schema: {type: string}}]
+      requestBody: {content: {application/json: {schema: {$ref: 'parts.yaml#/Note'}}}}";
+    folder.write("definitions/v/api.yaml", api);
+    folder.write("definitions/v/parts.yaml", "Note:\n  required: [a, b]\n  properties:\n    b: {type: string}\n    a: {type: string, minLength: few}");
+    let run = folder.pipe(&["validate"], r#"{"name": "a", "arguments": {"a": "x"}}"#);
+    assert!(run.code == 0 && run.stderr.contains("v/parts.yaml:5"), "{run:?}");
+}

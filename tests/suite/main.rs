@@ -24,9 +24,9 @@ mod http_wire;
 mod import_command;
 mod import_corpus;
 mod import_openapi;
-mod imports;
 mod import_prism;
 mod import_vendors;
+mod imports;
 #[cfg(target_os = "linux")]
 mod languages;
 mod layers;

@@ -135,7 +135,8 @@ fn the_build_script_reruns_for_its_inputs_and_nothing_else() {
     };
     shows_after_edit("definitions/more/wave.yaml", include("Wave twice"), "Wave twice");
     shows_after_edit("templates/mine.j2", template("Second intro"), "Second intro");
-    let listing = |text| format!(r#"[{{"name": "nod", "description": "{text}", "inputSchema": {{}}}}]"#);
+    let listing =
+        |text| format!(r#"[{{"name": "nod", "description": "{text}", "inputSchema": {{}}}}]"#);
     project.write("definitions/vendor.json", &listing("Nod once"));
     shows_after_edit(DEFINITIONS, format!("{root}imports.v.mcp = 'vendor.json'\n"), "Nod once");
     shows_after_edit("definitions/vendor.json", listing("Nod twice"), "Nod twice");

@@ -149,6 +149,8 @@ section! {
         token: String,
         /// The reply's field with the next token. Without it, the `Link` header is read.
         next: String,
+        /// Other parameters of the next page's link that must be sent with `token`.
+        with: List<String>,
     }
 }
 

@@ -43,10 +43,26 @@ impl Decode for TypeSpec {
     fn merge(&mut self, patch: Self) {
         if patch.is_only_a_name() {
             // Where and how an argument is sent is no part of its type.
-            let SchemaSpec { required, description, remote_name, r#in, separator, .. } =
-                std::mem::take(&mut *self.0);
-            *self.0 =
-                SchemaSpec { required, description, remote_name, r#in, separator, ..*patch.0 };
+            let SchemaSpec {
+                required,
+                description,
+                remote_name,
+                r#in,
+                separator,
+                send_as,
+                media_type,
+                ..
+            } = std::mem::take(&mut *self.0);
+            *self.0 = SchemaSpec {
+                required,
+                description,
+                remote_name,
+                r#in,
+                separator,
+                send_as,
+                media_type,
+                ..*patch.0
+            };
             return;
         }
         if patch.0.default.is_some() || patch.0.required.as_ref().is_some_and(|it| it.value.0) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tooldef_runtime::internal::nearest;
 
 use super::{ImportError, Table, file::DraftTool, names::is_tool_name};
-use crate::glob;
+use crate::{glob, patch::forget_argument};
 
 const MAX_LISTED_NAMES: usize = 32;
 
@@ -126,6 +126,9 @@ impl Choices {
         let Some(Value::Object(arguments)) = tool.get_mut("args") else { return Vec::new() };
         let dropped: Vec<&String> =
             self.drop_args.iter().filter(|name| arguments.shift_remove(*name).is_some()).collect();
+        if let Some(schema) = tool.get_mut("schema") {
+            dropped.iter().for_each(|name| forget_argument(schema, name));
+        }
         if !dropped.is_empty() {
             // An open tool would still take them, unchecked.
             tool.shift_remove("additional_properties");

@@ -21,6 +21,8 @@ pub(super) struct Draft {
     pub graph: Graph,
     pub warnings: Vec<String>,
     pub choices: Choices,
+    /// The arguments that were taken away because they carry the credential.
+    pub credentials: Vec<String>,
     /// The other files that were read or looked for.
     pub inputs: Vec<std::path::PathBuf>,
 }
@@ -92,7 +94,11 @@ impl Draft {
         let mut seen = HashSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
         let comment = if self.choices.is_reviewed() { "" } else { COMMENT };
-        Ok(Imported { text: format!("{comment}{}", written.text()?), warnings })
+        Ok(Imported {
+            text: format!("{comment}{}", written.text()?),
+            warnings,
+            inputs: self.inputs,
+        })
     }
 
     /// Halves the list, since checking each tool alone would write the shared types once for each.

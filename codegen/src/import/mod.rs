@@ -31,6 +31,8 @@ pub struct Imported {
     pub text: String,
     /// What was renamed, moved or left out. Each entry names its place.
     pub warnings: Vec<String>,
+    /// The other files that were read or looked for.
+    pub(crate) inputs: Vec<std::path::PathBuf>,
 }
 
 /// Why an input cannot be imported. The message names the tool and the keyword, if one is at fault.
@@ -39,8 +41,8 @@ pub struct ImportError {
     message: String,
     /// The value among the [`Choices`] that is at fault, if it is not the input.
     pub(crate) choice: Option<String>,
-    /// As in a draft.
-    inputs: Vec<std::path::PathBuf>,
+    /// As in [`Imported`].
+    pub(crate) inputs: Vec<std::path::PathBuf>,
 }
 
 impl ImportError {

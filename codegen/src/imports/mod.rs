@@ -84,8 +84,10 @@ impl Importer<'_> {
             .map_err(|title| self.diagnostics.error(written.span, title))
             .ok()?;
         let outcome = self.translate(name, spec, &path, &text);
+        let others = outcome.as_ref().map_or_else(|error| &error.inputs, |it| &it.inputs);
+        self.inputs.extend_from_slice(others);
         let prefix = given(&spec.prefix).cloned().unwrap_or_default();
-        let mut vendor = Vendor::new(path, text, prefix, entry.key);
+        let mut vendor = Vendor::new(path, text, prefix, entry.key, others);
         let imported = match outcome {
             Ok(imported) => imported,
             Err(error) => {
@@ -136,11 +138,11 @@ impl Importer<'_> {
                 .help("name something, or remove the key to take all");
         }
         choices.taken_types.clone_from(&self.taken_types);
-        let _ = path;
         match spec.openapi {
-            Some(_) => {
-                import::openapi(text, &OpenApiOptions::new().provider(name).choices(choices))
-            }
+            Some(_) => import::openapi(
+                text,
+                &OpenApiOptions::new().provider(name).location(path).choices(choices),
+            ),
             None => import::mcp(text, &McpOptions::new().server(name).choices(choices)),
         }
     }
@@ -185,8 +187,13 @@ fn replace_provider_keys(files: &mut [File], index: usize, imported: &[usize]) {
             other.strip_prefix(name.as_str()).is_some_and(|rest| rest.starts_with('_'))
         };
         for (_, further) in providers.value.iter_mut().filter(|(other, _)| is_further(other)) {
+            let ProviderSpec { base_url, error_when, error_message, .. } = &spec.value;
+            let (base_url, error_when, error_message) =
+                (base_url.clone(), error_when.clone(), error_message.clone());
             further.value.replace_keys(ProviderSpec {
-                base_url: spec.value.base_url.clone(),
+                base_url,
+                error_when,
+                error_message,
                 ..ProviderSpec::default()
             });
         }

@@ -4,6 +4,7 @@
 
 use std::{
     collections::HashMap,
+    iter::successors,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +12,7 @@ use crate::{
     Diagnostics,
     format::{FileSpec, ImportSpec, each, given},
     import::names::cleaned,
-    source::{FileId, Span},
+    source::{self, FileId, Span},
     syntax::{self, Data, Entry, Node},
 };
 
@@ -35,6 +36,8 @@ pub(super) struct Vendor {
     /// The import's own key, for what has no better place.
     key: Span,
     places: Option<Places>,
+    /// The files that its references lead to.
+    others: HashMap<PathBuf, Option<Places>>,
 }
 
 struct Places {
@@ -64,8 +67,9 @@ impl Vendors {
 }
 
 impl Vendor {
-    pub fn new(path: PathBuf, text: String, prefix: String, key: Span) -> Self {
-        Self { path, text, prefix, key, places: None }
+    pub fn new(path: PathBuf, text: String, prefix: String, key: Span, others: &[PathBuf]) -> Self {
+        let others = others.iter().map(|path| (path.clone(), None)).collect();
+        Self { path, text, prefix, key, places: None, others }
     }
 
     pub fn report_failure(&mut self, message: &str, diagnostics: &mut Diagnostics) {
@@ -87,9 +91,10 @@ impl Vendor {
         diagnostics: &mut Diagnostics,
     ) {
         let (mut shown, is_wanted) = (0, given(&spec.warnings) != Some(&false));
-        // Webhooks and callbacks are requests to us, so no tool is the poorer for them.
-        let is_loss =
-            |it: &&String| it.contains(LOSS) && !it.ends_with("a tool receives no requests");
+        // Webhooks and callbacks are requests to us, and an example binds nobody.
+        let is_harmless =
+            |it: &str| it.ends_with("a tool receives no requests") || it.contains(": the example ");
+        let is_loss = |it: &&String| it.contains(LOSS) && !is_harmless(it);
         for loss in warnings.iter().filter(is_loss) {
             let is_whole = loss.contains(&format!("): {LOSS}"))
                 || loss.contains(&format!("`: {LOSS}, since it would not"));
@@ -120,8 +125,24 @@ impl Vendor {
         self.places.as_ref()?.named.get(name).copied()
     }
 
+    /// For a message with "at parts.json#/pointer".
+    fn in_another_file(&mut self, message: &str, diagnostics: &mut Diagnostics) -> Option<Span> {
+        let (before, rest) = message.split_once("#/")?;
+        let name =
+            before.rsplit_once("at ").map(|(_, name)| name).filter(|name| !name.is_empty())?;
+        let path = self.path.with_file_name("").join(name);
+        let path = self.others.keys().find(|other| **other == path || *other == name)?.clone();
+        let places = self.others.get_mut(&path)?.get_or_insert_with(|| {
+            Places::read(&path, &source::read(&path).unwrap_or_default(), diagnostics)
+        });
+        places.at(&format!("/{}", rest.split(": ").next()?))
+    }
+
     /// The place of what a message is about: a JSON Pointer in it, or else the part that it starts with.
     fn place(&mut self, message: &str, diagnostics: &mut Diagnostics) -> Span {
+        if let Some(span) = self.in_another_file(message, diagnostics) {
+            return span;
+        }
         let places =
             self.places.get_or_insert_with(|| Places::read(&self.path, &self.text, diagnostics));
         let pointed =
@@ -173,8 +194,13 @@ impl Places {
         Self { root, named }
     }
 
+    /// Swagger is read as OpenAPI 3, so a pointer may end in steps that the file lacks.
     fn at(&self, pointer: &str) -> Option<Span> {
-        pointed(self.root.as_ref()?, pointer).map(|(key, _)| key)
+        let (root, mut ancestors) =
+            (self.root.as_ref()?, successors(Some(pointer), |it| Some(it.rsplit_once('/')?.0)));
+        ancestors
+            .find_map(|pointer| pointed(root, pointer).filter(|_| !pointer.is_empty()))
+            .map(|(key, _)| key)
     }
 }
 

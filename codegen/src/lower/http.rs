@@ -283,6 +283,7 @@ impl<'a> Request<'a> {
             argument: own.unwrap_or_else(|| CURSOR.into()),
             token,
             next: given(&page.value.next).cloned(),
+            with: each(&page.value.with).map(|name| name.value.clone()).collect(),
         })
     }
 

@@ -207,6 +207,9 @@ pub struct Page {
     pub argument: String,
     pub token: String,
     pub next: Option<String>,
+    /// The link's other parameters that a cursor carries, after its token, as in `2&after=x`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub with: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

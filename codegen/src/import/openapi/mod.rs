@@ -106,12 +106,15 @@ pub fn openapi(input: &str, options: &OpenApiOptions) -> Result<Imported, Import
     let mut warnings = Vec::new();
     let document = Document::read(input, options.location.as_deref(), &mut warnings)?;
     let files = &document.files;
-    let mut draft = draft(&document, options, warnings).map_err(|error| ImportError {
+    let imported = draft(&document, options, warnings).and_then(|mut draft| {
+        draft.warnings.iter_mut().for_each(|warning| *warning = files.named_in(warning));
+        draft.finish_what_passes()
+    });
+    imported.map_err(|error| ImportError {
         message: files.named_in(&error.message),
         inputs: files.inputs.clone(),
-    })?;
-    draft.warnings.iter_mut().for_each(|warning| *warning = files.named_in(warning));
-    draft.finish_what_passes()
+        ..error
+    })
 }
 
 fn draft(
@@ -136,10 +139,11 @@ fn draft(
         let reasons: String = warnings.iter().map(|warning| format!("\n  {warning}")).collect();
         return Err(ImportError::new(format!("it has no operation that can be a tool{reasons}")));
     }
+    let credentials = providers.credential_names.iter().cloned().collect();
     let head = table([("providers", providers.finish(&mut warnings).into())]);
     let graph = schemas.finish(&mut warnings);
     let (choices, inputs) = (options.choices.clone(), document.files.inputs.clone());
-    Ok(Draft { head, tools, graph, warnings, choices, inputs })
+    Ok(Draft { head, tools, graph, warnings, choices, credentials, inputs })
 }
 
 /// The error is why the operation cannot be a tool.

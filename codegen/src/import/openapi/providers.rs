@@ -30,6 +30,7 @@ pub struct Providers<'a> {
     other_servers: HashMap<String, String>,
     server_names: Names,
     warnings: Vec<String>,
+    pub credential_names: IndexSet<String>,
 }
 
 struct Provider<'a> {
@@ -71,6 +72,7 @@ impl<'a> Providers<'a> {
             other_servers: HashMap::new(),
             server_names: Names::default(),
             warnings: Vec::new(),
+            credential_names: IndexSet::new(),
         }
     }
 
@@ -93,6 +95,7 @@ impl<'a> Providers<'a> {
 
     /// Says, once for the document, that `name` is no argument.
     pub fn stands_for(&mut self, name: &str) {
+        self.credential_names.insert(name.to_owned());
         self.warnings
             .push(format!("`{name}` is no argument where it carries the provider's credential"));
     }

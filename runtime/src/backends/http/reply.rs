@@ -16,7 +16,7 @@ use crate::{
         },
         tables::Kind,
     },
-    services::network::{ProviderReply, query_parameter},
+    services::network::{ProviderReply, form_encoded, query_parameter},
 };
 
 const CURSOR: &str = "next_cursor";
@@ -99,12 +99,12 @@ fn next_cursor(
 ) -> Value {
     let token = match page.next.as_deref().map(field) {
         Some(Some(Value::String(text))) if text.contains("://") => {
-            parameter(&text, &page.token).or(Some(text))
+            cursor_in(&text, page).or(Some(text))
         }
         Some(Some(Value::String(text))) => Some(text),
         Some(Some(Value::Number(number))) => Some(number.to_string()),
         Some(_) => None,
-        None => next_link(reply).and_then(|link| parameter(link, &page.token)),
+        None => next_link(reply).and_then(|link| cursor_in(link, page)),
     };
     let Some(token) = token.filter(|token| !token.is_empty()) else { return Value::Null };
     let kind = tool
@@ -131,7 +131,11 @@ fn next_link(reply: &ProviderReply) -> Option<&str> {
     links.find(|(_, attributes)| is_next(attributes)).map(|(url, _)| url)
 }
 
-/// Only the token is taken from a link, so a reply never chooses the next request's address.
-fn parameter(link: &str, name: &str) -> Option<String> {
-    query_parameter(link.split_once('?')?.1, name)
+/// Only the named parameters are taken from a link, so a reply never chooses the next request's address.
+fn cursor_in(link: &str, page: &Page) -> Option<String> {
+    let query = link.split_once('?')?.1;
+    let others = page.with.iter().filter_map(|name| {
+        Some(format!("&{}", form_encoded([(&**name, &*query_parameter(query, name)?)])))
+    });
+    Some(query_parameter(query, &page.token)? + &others.collect::<String>())
 }

@@ -13,7 +13,7 @@ use crate::{
     executor::{Context, no_such_argument, provider::ProviderRequest},
     limits::MAX_BRACKETED_NAME_BYTES,
     schema::json::shorten,
-    services::network::path_segment,
+    services::network::{path_segment, query_parameter},
     services::root::Root,
 };
 
@@ -37,6 +37,17 @@ pub(super) fn build(
     values.extend(settings.fixed.clone());
 
     let mut request = ProviderRequest::new(http.method, path(&http.path, &values)?);
+    if let Some(page) = http.page.as_ref().filter(|page| !page.with.is_empty())
+        && let Some(Value::String(cursor)) = values.get_mut(&page.argument)
+        && let Some(end) = cursor.find('&')
+    {
+        let others = cursor.split_off(end);
+        request.query.extend(
+            page.with
+                .iter()
+                .filter_map(|name| Some((name.clone(), query_parameter(&others, name)?))),
+        );
+    }
     let hints = settings.hints;
     request.is_repeatable =
         hints.idempotent.unwrap_or(request.is_repeatable || hints.read_only == Some(true));
