@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# Real MCP servers. Exports TOOLDEF_MCP_FILESYSTEM, TOOLDEF_MCP_SLACK and TOOLDEF_MCP_TIME.
+# Real MCP servers. Exports TOOLDEF_MCP_EVERYTHING, _FILESYSTEM, _SLACK and _TIME.
 
-mcp_npm=(@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-slack@2025.4.25)
+mcp_npm=(@modelcontextprotocol/server-everything@2026.8.31
+  @modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-slack@2025.4.25)
 mcp_pip=(mcp-server-time==2026.10.19 mcp==2.4.1)
 mcp_home=${cache:?}/mcp-servers
 
@@ -16,6 +17,7 @@ if [[ $(cat "$mcp_home/installed" 2> /dev/null) != "${mcp_npm[*]} ${mcp_pip[*]}"
   "$mcp_home/python/bin/python" -m pip install --quiet "${mcp_pip[@]}"
   echo "${mcp_npm[*]} ${mcp_pip[*]}" > "$mcp_home/installed"
 fi
+export TOOLDEF_MCP_EVERYTHING=$mcp_home/node_modules/.bin/mcp-server-everything
 export TOOLDEF_MCP_FILESYSTEM=$mcp_home/node_modules/.bin/mcp-server-filesystem
 export TOOLDEF_MCP_SLACK=$mcp_home/node_modules/.bin/mcp-server-slack
 export TOOLDEF_MCP_TIME=$mcp_home/python/bin/mcp-server-time

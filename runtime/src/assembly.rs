@@ -17,7 +17,7 @@ impl ExecutorBuilder {
         let builtins = backends::Builtins::new(&self.root, &self.private_paths)?;
         #[cfg(feature = "mcp-client")]
         {
-            let servers = backends::mcp::Pool::new(self.catalog.settings().servers.clone());
+            let servers = backends::mcp::Pool::of(&self.catalog);
             self = self.backend(servers);
         }
         #[cfg(feature = "store")]

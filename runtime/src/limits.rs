@@ -43,6 +43,24 @@ pub const MCP_SILENCE_TIMEOUT: std::time::Duration = std::time::Duration::from_s
 /// How many of an MCP server's own requests may await our answer. Further ones are dropped.
 pub const MAX_MCP_SERVER_REQUESTS: usize = 256;
 
+/// How long a client's first request waits for MCP servers to start and give their instructions.
+pub const MCP_INSTRUCTIONS_WAIT: std::time::Duration = std::time::Duration::from_secs(5);
+
+/// How many processes a `per_user` server has at once.
+pub const MAX_MCP_USER_PROCESSES: usize = 64;
+
+/// How many connections a server with a `provider` has at once.
+pub const MAX_MCP_USER_CONNECTIONS: usize = 512;
+
+/// How long one user's process or connection may go unused before it is ended.
+pub const MCP_IDLE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(600);
+
+/// How long a question to an MCP client's user stays open, unless its call ends first.
+pub const QUESTION_LIFETIME: std::time::Duration = std::time::Duration::from_secs(600);
+
+/// How many of one user's calls may wait for the client to come back with an answer.
+pub const MAX_OPEN_QUESTIONS_PER_USER: usize = 64;
+
 /// The most bytes in one message from an MCP server.
 pub const MAX_MCP_MESSAGE_BYTES: usize = 32 << 20;
 

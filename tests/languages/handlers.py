@@ -18,6 +18,10 @@ async def hail(args, context):
 
 async def misbehave(args, context):
     match args["how"]:
+        case "progress":
+            context.progress(1, 2, "Half")
+            await context.call_async("hail")
+            return "reported"
         case "raise":
             raise ValueError("no such luck")
         case "refuse":

@@ -12,7 +12,8 @@ export const handlers = defineHandlers({
   ordersFind: ({ id }) => ({ id }),
   hail: (_, { user, workspace, call }) => call("upper", { text: `${user} of ${workspace}` }),
   meet: () => (meetFirst ? (meetFirst(true), (meetFirst = undefined), true) : new Promise((met) => (meetFirst = met))),
-  async misbehave({ how }, { signal }) {
+  async misbehave({ how }, { signal, progress, call }) {
+    if (how === "progress") return progress(1, 2, "Half"), await call("hail"), "reported";
     if (how === "raise") throw new RangeError("no such luck");
     if (how === "refuse") throw new ToolError("Choose another.", { kind: "not_found", argument: "how" });
     if (how === "print") {

@@ -42,6 +42,10 @@ while IFS= read -r line; do
     *'"name":"flood"'*)
       awk 'BEGIN { for (n = 0; n < 10000; n++) printf "{\"jsonrpc\":\"2.0\",\"id\":%d,\"method\":\"ping\"}\n", n }'
       reply result "{\"content\":[$(text flooded)]}" ;;
+    *'"name":"ask"'*)
+      echo '{"jsonrpc":"2.0","id":"q","method":"elicitation/create","params":{"message":"Sure?","requestedSchema":{"type":"object","properties":{}}}}'
+      while IFS= read -r line; do case $line in *'"id":"q"'*) break ;; esac; done
+      reply result "{\"content\":[],\"structuredContent\":$line}" ;;
     *'"name":"crash"'*) exit 3 ;;
   esac
 done

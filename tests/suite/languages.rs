@@ -221,6 +221,13 @@ fn whatever_a_handler_does_ends_only_its_own_call() {
         (2..4).for_each(|id| server.send(id, "tools/call", json!({"name": "meet"})));
         assert_eq!([server.receive(), server.receive()], ["true", "true"]);
 
+        let call = json!({"name": "misbehave", "arguments": {"how": "progress"}, "_meta": {"progressToken": 7}});
+        server.send(1, "tools/call", call);
+        let mut report = String::new();
+        server.1.read_line(&mut report).unwrap();
+        assert!(report.contains(r#""progress":1.0,"total":2.0,"message":"Half""#), "{report}");
+        assert_eq!(server.receive(), "reported");
+
         let first = server.misbehave("pid");
         assert!(server.misbehave("raise").ends_with("Error: no such luck"));
         assert_eq!(server.misbehave("refuse"), "Choose another.");

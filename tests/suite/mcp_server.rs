@@ -1,5 +1,6 @@
 //! The MCP server, on stdio and over HTTP.
 
+mod exchange;
 mod official;
 
 use std::{

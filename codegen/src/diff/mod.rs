@@ -39,7 +39,13 @@ fn catalog_changes(old: &Catalog, new: &Catalog) -> Vec<Change> {
         let [before, after] = [before, after].map(|names| canonical::sorted(names.iter().cloned()));
         changes.extend(Change::of_value(ChangeKind::Policy, path, "list", before, after));
     }
-    changes.extend(settings_changes("server", &before.servers, &after.servers));
+    let [old_servers, new_servers] = [before, after].map(|settings| {
+        let servers = settings.servers.iter();
+        servers
+            .map(|(name, server)| (name.clone(), (server, settings.server_options.get(name))))
+            .collect()
+    });
+    changes.extend(settings_changes("server", &old_servers, &new_servers));
     changes.extend(settings_changes("provider", &before.providers, &after.providers));
     changes
 }

@@ -144,6 +144,12 @@ section! {
         url: String,
         /// HTTP headers for `url`.
         headers: Named<String>,
+        /// The provider whose token `url` gets: each caller's own.
+        provider: String,
+        /// Start `command` once for each user. `env` may then hold `{caller.user}` and `{caller.workspace}`.
+        per_user: bool,
+        /// What `serve` passes on besides tools: `resources`, `prompts`. These go round the gate.
+        pass: List<String>,
     }
 }
 

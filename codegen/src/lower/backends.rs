@@ -46,7 +46,7 @@ pub(super) fn tool(
         },
         route: routes::route(spec, diagnostics),
         records: None,
-        access: providers::access(spec, providers, diagnostics),
+        access: providers::access(spec, mcp::provider_of(spec, servers), providers, diagnostics),
         pickers: pickers::pickers(spec, providers, diagnostics),
     }
 }

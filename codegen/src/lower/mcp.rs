@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use tooldef_runtime::internal::{McpTool, Server, nearest};
+use tooldef_runtime::internal::{CALLER_SLOTS, McpTool, Passed, Server, ServerOptions, nearest};
 
-use super::keys::{needs, texts};
+use super::{
+    keys::{check_name, needs, texts},
+    providers::Providers,
+};
 use crate::{
     Diagnostics,
     format::{ServerSpec, ToolSpec, each, given},
@@ -34,11 +37,13 @@ fn server(
     match (command.is_empty(), given(&spec.url)) {
         (false, None) => {
             needs("headers", &spec.headers, "url", diagnostics);
+            needs("provider", &spec.provider, "url", diagnostics);
             Some(Server::Stdio { command, env: texts(&spec.env), cwd: given(&spec.cwd).cloned() })
         }
         (true, Some(url)) => {
             needs("env", &spec.env, "command", diagnostics);
             needs("cwd", &spec.cwd, "command", diagnostics);
+            needs("per_user", &spec.per_user, "command", diagnostics);
             Some(Server::Http { url: url.clone(), headers: texts(&spec.headers) })
         }
         _ if spec.damaged => None,
@@ -49,6 +54,89 @@ fn server(
             None
         }
     }
+}
+
+/// Tells each provider of its servers. One that only a server names needs no table.
+pub(super) fn join_providers(
+    specs: &Servers<'_>,
+    providers: &mut Providers,
+    diagnostics: &mut Diagnostics,
+) {
+    for spec in specs.values().map(|spec| &spec.value) {
+        let (Some(name), Some(url)) = (&spec.provider, given(&spec.url)) else { continue };
+        if !providers.contains_key(&name.value) {
+            check_name("provider", &name.value, name.span, diagnostics);
+        }
+        let provider = providers.entry(name.value.clone()).or_default();
+        if !provider.query.is_empty() || provider.resource_type.is_some() {
+            diagnostics
+                .error(
+                    name.span,
+                    format!(
+                        "`{}` has a `query` or a `resource_type`, which an MCP server is not sent",
+                        name.value
+                    ),
+                )
+                .help("give the server a provider of its own");
+        }
+        if !provider.server_urls.contains(url) {
+            provider.server_urls.push(url.clone());
+        }
+    }
+}
+
+pub(super) fn options(
+    specs: &Servers<'_>,
+    diagnostics: &mut Diagnostics,
+) -> BTreeMap<String, ServerOptions> {
+    let mut all = BTreeMap::new();
+    for (name, Spanned { value: spec, .. }) in specs {
+        let per_user = given(&spec.per_user) == Some(&true);
+        check_caller_slots(spec, per_user, diagnostics);
+        let mut pass = Vec::new();
+        for word in each(&spec.pass) {
+            match word.value.as_str() {
+                "resources" => pass.push(Passed::Resources),
+                "prompts" => pass.push(Passed::Prompts),
+                other => {
+                    diagnostics
+                        .error(word.span, format!("`{other}` cannot be passed"))
+                        .help("`pass` takes `resources` and `prompts`");
+                }
+            }
+        }
+        let options = ServerOptions { provider: given(&spec.provider).cloned(), per_user, pass };
+        if options != ServerOptions::default() {
+            all.insert((*name).to_owned(), options);
+        }
+    }
+    all
+}
+
+/// A slot that stayed as it is written would give every user the same value.
+fn check_caller_slots(spec: &ServerSpec, per_user: bool, diagnostics: &mut Diagnostics) {
+    let env = each(&spec.env).map(|(_, text)| (text, per_user));
+    let others = each(&spec.command).chain(&spec.cwd).chain(&spec.url);
+    let others = others.chain(each(&spec.headers).map(|(_, text)| text));
+    for (text, is_filled) in env.chain(others.map(|text| (text, false))) {
+        let known: usize = CALLER_SLOTS.iter().map(|slot| text.value.matches(slot).count()).sum();
+        let is_wrong =
+            if is_filled { text.value.matches("{caller.").count() > known } else { known > 0 };
+        if is_wrong {
+            diagnostics
+                .error(text.span, "this `{caller...}` would not be filled in")
+                .help("only the `env` of a server with `per_user = true` takes `{caller.user}` and `{caller.workspace}`");
+        }
+    }
+}
+
+/// That of the server which runs the tool.
+pub(super) fn provider_of<'a>(
+    spec: &ToolSpec,
+    servers: &Servers<'a>,
+) -> Option<&'a Spanned<String>> {
+    let server = &servers.get(given(&spec.mcp_server)?.as_str())?.value;
+    server.url.as_ref().and(server.provider.as_ref())
 }
 
 pub(super) fn tool(

@@ -109,7 +109,8 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
     let tool_specs = merge(files, "tool", |file| &file.tools, diagnostics);
     let resources = merge(files, "resource", |file| &file.resources, diagnostics);
     let provider_specs = merge(files, "provider", |file| &file.providers, diagnostics);
-    let providers = providers::providers(&provider_specs, diagnostics);
+    let mut providers = providers::providers(&provider_specs, diagnostics);
+    mcp::join_providers(&servers, &mut providers, diagnostics);
     let mut lowering = Lowering::new(files, diagnostics);
 
     let types = lowering.types();
@@ -124,6 +125,7 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
         allow,
         ask,
         servers: mcp::servers(&servers, lowering.diagnostics),
+        server_options: mcp::options(&servers, lowering.diagnostics),
         providers,
         handlers,
         tools: tool_settings,

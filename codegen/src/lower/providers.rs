@@ -86,6 +86,7 @@ fn provider(
         pickers: each(&spec.pickers)
             .map(|(name, spec)| (name.clone(), pickers::listing(name, spec, diagnostics)))
             .collect(),
+        server_urls: Vec::new(),
     }
 }
 
@@ -129,6 +130,7 @@ fn oauth(oauth: &Spanned<OauthSpec>, diagnostics: &mut Diagnostics) -> OAuth {
         scope_separator: given(&spec.scope_separator).map_or(" ", String::as_str).to_owned(),
         params: texts(&spec.params),
         revocation: revocation(spec, diagnostics),
+        discovery: None,
     }
 }
 
@@ -148,10 +150,12 @@ fn revocation(spec: &OauthSpec, diagnostics: &mut Diagnostics) -> Option<Revocat
 
 pub(super) fn access(
     spec: &ToolSpec,
+    of_server: Option<&Spanned<String>>,
     providers: &Providers,
     diagnostics: &mut Diagnostics,
 ) -> Access {
-    let provider = spec.provider.as_ref().and_then(|name| {
+    let named = spec.provider.as_ref().or(of_server);
+    let provider = named.and_then(|name| {
         let found = providers.get(&name.value);
         if found.is_none() {
             diagnostics
@@ -161,7 +165,7 @@ pub(super) fn access(
         }
         found
     });
-    match (&spec.provider, &spec.required_scopes) {
+    match (named, &spec.required_scopes) {
         (None, _) if !spec.damaged => {
             needs("required_scopes", &spec.required_scopes, "provider", diagnostics)
         }
@@ -191,10 +195,10 @@ pub(super) fn access(
         diagnostics
             .error(
                 key.key,
-                "an MCP server is shared by all callers, so it is given nobody's credentials",
+                "a tool on an MCP server has that server's credentials, and none of its own",
             )
             .related(other.key, "this tool runs on one")
-            .help("remove this key; the server's own token goes under its `env` or `headers`");
+            .help("remove this key; give the server a `provider`, or a token under its `env` or `headers`");
     }
     let sql = spec.sql.as_ref().map(|sql| given(&sql.value.resource_type));
     let mut kinds = [
@@ -219,7 +223,7 @@ pub(super) fn access(
             .help("keep one");
     }
     Access {
-        provider: given(&spec.provider).cloned(),
+        provider: named.map(|name| name.value.clone()),
         integration_type: given(&spec.integration_type).cloned(),
         scopes: each(&spec.required_scopes).map(|scope| scope.value.clone()).collect(),
         resource_type,

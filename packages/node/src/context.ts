@@ -24,6 +24,8 @@ export interface Context {
   signal: AbortSignal;
   /** Runs another tool as the same caller, through the same gate. A failure throws `ToolError`. */
   call<Result = unknown>(tool: string, args?: object): Promise<Result>;
+  /** Tells a caller who listens how far the call has come. `done` must grow from one report to the next. */
+  progress(done: number, total?: number, message?: string): void;
   /** A newer token, for when the provider has refused the last one. */
   refreshAccessToken(): Promise<string>;
 }
@@ -31,6 +33,7 @@ export interface Context {
 interface Run extends Pick<Context, "tool" | "user" | "workspace" | "fixed"> {
   id: number;
   call_id: string;
+  wants_progress?: boolean;
   credentials?: Omit<Credentials, "accessToken"> & { access_token: string | null };
 }
 
@@ -53,6 +56,11 @@ export function contextOf(pipe: Pipe, head: Head, signal: AbortSignal): Context 
     signal,
     call: async <Result>(tool: string, args = {}) =>
       (await pipe.ask({ method: "call", tool, within }, stringify(args, true))) as Result,
+    progress: (done, total, message) => {
+      if (!(head as unknown as Run).wants_progress) return;
+      // A report that cannot be delivered is no reason to fail the call.
+      pipe.ask({ method: "progress", within }, JSON.stringify([done, total, message])).catch(() => {});
+    },
     refreshAccessToken: async () => (await pipe.ask({ method: "refresh", within })) as string,
   };
   // So that logging a context shows no secret.

@@ -1,6 +1,7 @@
 """What a handler knows of its call, and can do for its caller."""
 
 import asyncio
+import math
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ class Context:
     def __init__(self, pipe: Pipe, head: Head) -> None:
         self._pipe = pipe
         self._within: int = head["id"]
+        self._wants_progress: bool = head.get("wants_progress", False)
         self.tool: str = head["tool"]
         self.call_id: str = head["call_id"]
         self.user: str = head["user"]
@@ -42,6 +44,11 @@ class Context:
     async def call_async(self, tool: str, arguments: Mapping[str, object] | None = None) -> Any:
         """As `call`, for an async handler."""
         return await self._await({"method": "call", "tool": tool}, dict(arguments or {}))
+
+    def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
+        """Tells a caller who listens how far the call has come. `done` must grow. It awaits no answer."""
+        if self._wants_progress and math.isfinite(done) and math.isfinite(total or 0):
+            self._pipe.ask({"method": "progress", "within": self._within}, [done, total, message])
 
     def refresh_access_token(self) -> str:
         """A newer token, for when the provider has refused the last one."""

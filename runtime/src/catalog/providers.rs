@@ -31,6 +31,9 @@ pub struct Provider {
     pub pickers: BTreeMap<String, Listing>,
     #[serde(default)]
     pub errors: ErrorSigns,
+    /// The addresses of the MCP servers that take its tokens.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub server_urls: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +48,19 @@ pub struct OAuth {
     pub params: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revocation: Option<Revocation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub discovery: Option<Discovery>,
+}
+
+/// What comes with OAuth settings that an MCP server gave, in place of the definitions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Discovery {
+    /// What the tokens are for, as RFC 8707's `resource`.
+    pub resource: String,
+    pub issuer: Option<String>,
+    /// The issuer has promised to name itself in the callback, by RFC 9207.
+    pub names_issuer: bool,
+    pub keeps_to_public_hosts: bool,
 }
 
 /// Where a grant is ended.
@@ -118,7 +134,22 @@ impl Provider {
     }
 
     pub fn needs_token(&self) -> bool {
-        self.token.is_some() || self.oauth.is_some() || self.places_token()
+        self.token.is_some()
+            || self.oauth.is_some()
+            || !self.server_urls.is_empty()
+            || self.places_token()
+    }
+
+    /// The MCP server to ask for OAuth settings, where the definition states none.
+    pub fn discovers_at(&self) -> Option<&str> {
+        match &self.server_urls[..] {
+            [url] if self.oauth.is_none() => Some(url),
+            _ => None,
+        }
+    }
+
+    pub fn connects_by_oauth(&self) -> bool {
+        self.oauth.is_some() || self.discovers_at().is_some()
     }
 
     /// Those of `needed` that are neither granted nor covered, at any remove, by one that is.

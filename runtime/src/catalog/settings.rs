@@ -27,6 +27,9 @@ pub struct RunSettings {
     pub allow: Vec<String>,
     pub ask: Vec<String>,
     pub servers: BTreeMap<String, Server>,
+    /// Of those servers that have any.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub server_options: BTreeMap<String, ServerOptions>,
     pub providers: BTreeMap<String, Provider>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub handlers: Option<Program>,
@@ -50,6 +53,24 @@ pub enum Server {
     Stdio { command: Vec<String>, env: BTreeMap<String, String>, cwd: Option<String> },
     Http { url: String, headers: BTreeMap<String, String> },
 }
+
+/// Whom a server acts for, and what of it a gateway passes on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ServerOptions {
+    pub provider: Option<String>,
+    pub per_user: bool,
+    pub pass: Vec<Passed>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Passed {
+    Resources,
+    Prompts,
+}
+
+/// What the `env` of a `per_user` server may hold.
+pub const CALLER_SLOTS: [&str; 2] = ["{caller.user}", "{caller.workspace}"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

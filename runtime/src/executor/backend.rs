@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     Context,
     content::{Content, blocks_of},
+    relay::Relay,
 };
 use crate::{
     call::{BoxFuture, ToolError},
@@ -46,6 +47,12 @@ pub trait Backend: Send + Sync + 'static {
     /// Ends what it has started, when the executor shuts down.
     fn shutdown(&self) -> impl Future<Output = ()> + Send {
         async {}
+    }
+
+    /// The way to what its servers have besides tools.
+    #[doc(hidden)]
+    fn relay(&self) -> Option<&dyn Relay> {
+        None
     }
 }
 
@@ -93,6 +100,7 @@ pub(crate) trait Erased: Send + Sync {
     fn may_block(&self) -> bool;
     fn prepare(&self) -> BoxFuture<'_, Result<(), ToolError>>;
     fn shutdown(&self) -> BoxFuture<'_, ()>;
+    fn relay(&self) -> Option<&dyn Relay>;
 }
 
 impl<B: Backend> Erased for B {
@@ -122,5 +130,9 @@ impl<B: Backend> Erased for B {
 
     fn shutdown(&self) -> BoxFuture<'_, ()> {
         Box::pin(Backend::shutdown(self))
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        Backend::relay(self)
     }
 }

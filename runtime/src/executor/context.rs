@@ -15,10 +15,11 @@ pub(crate) struct RunningCall {
     pub caller: Caller,
     pub depth: usize,
     pub reader: Reader,
+    pub progress: Option<super::progress::Reporter>,
     #[cfg(feature = "integrations")]
     pub deadline: std::time::Instant,
     #[cfg(feature = "integrations")]
-    pub credentials: std::sync::OnceLock<crate::services::credentials::Credentials>,
+    pub credentials: std::sync::OnceLock<std::sync::Arc<crate::services::credentials::Credentials>>,
     pub cancellation: CancellationToken,
 }
 

@@ -29,7 +29,7 @@ impl Executor {
 impl Context {
     /// What the tool's `provider` and `resource_type` ask for. It is empty for a tool with neither.
     pub fn credentials(&self) -> &Credentials {
-        self.call.credentials.get_or_init(Credentials::default)
+        self.call.credentials.get_or_init(Default::default)
     }
 
     /// A newer access token, for when the provider has refused the last one.
@@ -39,7 +39,7 @@ impl Context {
 
     pub(super) async fn resolve_credentials(&self, arguments: &Value) -> Result<(), ToolError> {
         let credentials = self.account().credentials_for(self.tool(), arguments).await?;
-        self.call.credentials.get_or_init(|| credentials);
+        self.call.credentials.get_or_init(|| credentials.into());
         Ok(())
     }
 

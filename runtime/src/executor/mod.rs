@@ -24,12 +24,18 @@ mod path;
 pub(crate) mod peer;
 #[cfg(feature = "executor")]
 mod plan;
+#[cfg(feature = "executor")]
+mod progress;
 #[cfg(feature = "integrations")]
 pub(crate) mod provider;
 #[cfg(feature = "executor")]
 mod record;
 #[cfg(feature = "store")]
 pub(crate) mod records;
+// Its two ends are the MCP door and the MCP back end, and either may be left out.
+#[cfg(feature = "executor")]
+#[cfg_attr(not(all(feature = "mcp-client", feature = "mcp-server")), allow(dead_code))]
+pub(crate) mod relay;
 #[cfg(feature = "executor")]
 mod request;
 #[cfg(feature = "executor")]
@@ -51,11 +57,15 @@ pub use self::{
     builder::ExecutorBuilder,
     content::Content,
     path::Executor,
+    progress::Progress,
     request::{Audience, Request},
     result::CallResult,
 };
 #[cfg(feature = "posthog")]
 pub use crate::services::posthog::PostHog;
+#[cfg(feature = "executor")]
+#[doc(hidden)]
+pub use crate::services::{Answer, Question};
 #[cfg(feature = "executor")]
 pub use crate::services::{
     Caller,

@@ -12,7 +12,7 @@ use tracing::Instrument;
 
 use super::{
     Audience, CallResult, Caller, CancellationToken, Context, ExecutorBuilder, Output, Request,
-    context::RunningCall, finish, plan::Plan, record::Record, request::Reader,
+    context::RunningCall, finish, plan::Plan, progress::Reporter, record::Record, request::Reader,
 };
 use crate::{
     call::{ErrorKind, Refusal, ToolError, Toolset, ValidCall},
@@ -72,6 +72,7 @@ impl Executor {
             audience,
             takes_text,
             remote,
+            progress,
             depth,
         } = request;
         let mut record = Record::start(self, &caller, &name);
@@ -95,8 +96,9 @@ impl Executor {
             catalog.tool(&call.name).is_some_and(|it| it.settings().records.is_some());
         let audience = if holds_records { Audience::Program } else { audience };
         let reader = Reader { audience, takes_text, is_remote: remote.is_some() };
-        let admitted =
-            self.admitted(call, &caller, depth, reader, &record.id).instrument(record.span.clone());
+        let admitted = self
+            .admitted(call, &caller, depth, reader, progress, &record.id)
+            .instrument(record.span.clone());
         let given_up = async {
             match &cancellation {
                 Some(token) => token.cancelled().await,
@@ -166,6 +168,7 @@ impl Executor {
         caller: &Caller,
         depth: usize,
         reader: Reader,
+        progress: Option<Reporter>,
         id: &str,
     ) -> Result<Output, ToolError> {
         let tool = self
@@ -215,6 +218,7 @@ impl Executor {
             caller: caller.clone(),
             depth,
             reader,
+            progress,
             cancellation: CancellationToken::new(),
         };
         let context = Context { call: Arc::new(running) };

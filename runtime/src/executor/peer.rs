@@ -109,6 +109,15 @@ impl Peer {
         }
         let Some(within) = request.head["within"].as_u64() else { return Some(request) };
         let context = locked(&self.running).get(&within).cloned();
+        if request.method() == "progress" {
+            // Not in a task, where reports could overtake each other.
+            let report = serde_json::from_str::<(f64, Option<f64>, Option<String>)>(&request.body);
+            if let (Some(context), Ok((done, total, message))) = (context, report) {
+                context.progress(done, total, message.as_deref());
+            }
+            self.pipe.answer(request.id, Ok(Value::Null));
+            return None;
+        }
         self.pipe.answer_later(request.id, async move {
             let context = context.ok_or_else(|| {
                 ToolError::new(ErrorKind::Cancelled, "The handler's own call has ended.")
@@ -134,10 +143,12 @@ pub(crate) fn unknown_method(method: &str) -> ToolError {
 fn head(context: &Context) -> Value {
     let (tool, fixed) = (context.tool().name(), context.fixed());
     let (user, workspace) = (context.user(), context.workspace());
-    #[cfg_attr(not(feature = "integrations"), allow(unused_mut))]
     let mut head = json!({
         "method": "run", "tool": tool, "call_id": context.call_id(), "user": user, "workspace": workspace, "fixed": fixed,
     });
+    if context.call.progress.is_some() {
+        head["wants_progress"] = true.into();
+    }
     #[cfg(feature = "integrations")]
     if let Some(credentials) = context.call.credentials.get() {
         head["credentials"] = credentials.revealed();

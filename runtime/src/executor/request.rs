@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Caller, CancellationToken};
+use super::{Caller, CancellationToken, Progress, progress::Reporter};
 
 /// Who reads a call's result. That decides what happens to one that is too large.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,6 +41,7 @@ pub struct Request {
     pub(super) audience: Audience,
     pub(super) takes_text: bool,
     pub(super) remote: Option<Remote>,
+    pub(super) progress: Option<Reporter>,
     /// How many handlers are waiting on this call.
     pub(super) depth: usize,
 }
@@ -57,6 +58,7 @@ impl Request {
             audience: Audience::default(),
             takes_text: false,
             remote: None,
+            progress: None,
             depth: 0,
         }
     }
@@ -86,6 +88,11 @@ impl Request {
     /// `request_id`, or else under the call's id, and the error gives that id.
     pub fn remote(self, request_id: Option<String>) -> Self {
         Self { remote: Some(Remote { request_id }), ..self }
+    }
+
+    /// Takes the tool's reports of progress. `report` must not block.
+    pub fn on_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Reporter(std::sync::Arc::new(report))), ..self }
     }
 
     /// Ends the call when the token is cancelled.

@@ -2,12 +2,36 @@
 
 use std::{fmt, sync::Arc};
 
+use serde_json::Value;
+
 use crate::{
     call::{BoxFuture, ValidCall},
     catalog::CapabilitySet,
 };
 
 type Approver = Arc<dyn Fn(ValidCall) -> BoxFuture<'static, bool> + Send + Sync>;
+
+type Asker = Arc<dyn Fn(Question) -> BoxFuture<'static, Option<Answer>> + Send + Sync>;
+
+/// A form for the person behind a call.
+#[derive(Clone, Debug)]
+pub struct Question {
+    /// What is asked, and why.
+    pub message: String,
+    /// The JSON Schema of a flat object, as MCP's elicitation takes it.
+    pub schema: Value,
+}
+
+/// What the person did with a [`Question`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    /// With the form's values, which nothing has checked.
+    Accepted(Option<Value>),
+    /// They said no.
+    Declined,
+    /// They closed it without a choice.
+    Dismissed,
+}
 
 /// On whose behalf a call runs. A door sets this; arguments never do.
 #[derive(Clone)]
@@ -20,6 +44,7 @@ struct Identity {
     is_local: bool,
     capabilities: Option<CapabilitySet>,
     approver: Option<Approver>,
+    asker: Option<Asker>,
 }
 
 impl Caller {
@@ -37,6 +62,7 @@ impl Caller {
             is_local: false,
             capabilities: None,
             approver: None,
+            asker: None,
         }))
     }
 
@@ -55,6 +81,34 @@ impl Caller {
         self.with(|identity| {
             identity.approver = Some(Arc::new(move |call| Box::pin(approve(call))))
         })
+    }
+
+    /// How a door reaches the person behind one request. Calls that it makes in turn inherit it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn asked_through<F>(self, ask: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Option<Answer>> + Send + 'static,
+    {
+        self.with(|identity| identity.asker = Some(Arc::new(move |it| Box::pin(ask(it)))))
+    }
+
+    /// Whether [`Self::ask`] can reach anyone.
+    #[doc(hidden)]
+    pub fn takes_questions(&self) -> bool {
+        self.0.asker.is_some()
+    }
+
+    /// Asks the person behind this call. `None` if there is no way to, or no answer came.
+    #[doc(hidden)]
+    pub async fn ask(&self, question: Question) -> Option<Answer> {
+        self.0.asker.as_ref()?(question).await
+    }
+
+    /// The workspace and the user, by which what one person owns is kept from another.
+    #[cfg(any(feature = "mcp-client", feature = "mcp-server"))]
+    pub(crate) fn owner(&self) -> (String, String) {
+        (self.workspace().to_owned(), self.user().to_owned())
     }
 
     /// The user's id.

@@ -24,7 +24,7 @@ use std::any::Any;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use aside::aside;
-pub use caller::Caller;
+pub use caller::{Answer, Caller, Question};
 
 pub(crate) struct Services {
     pub turns: turns::Turns,

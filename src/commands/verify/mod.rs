@@ -8,7 +8,7 @@ use serde::Serialize;
 use tooldef_runtime::{Tool, mcp_client::Pool};
 
 use self::drift::Finding;
-use super::{WrongUsage, import::list_tools};
+use super::{WrongUsage, account::executor, import::list_tools};
 use crate::project::Project;
 
 /// Compare the file with its live MCP servers; exit 1 if a difference can break a call
@@ -45,7 +45,12 @@ impl Verify {
         let mut reports = Vec::new();
         for server in servers {
             let mut report = Report { server, ..Report::default() };
-            match list_tools(Pool::new(catalog.settings().servers.clone()), server)? {
+            let mut pool = Pool::of(&catalog);
+            if catalog.settings().server_options.get(server).is_some_and(|it| it.provider.is_some())
+            {
+                pool = pool.accounts_of(executor(project)?);
+            }
+            match list_tools(pool, server)? {
                 Ok(listed) => {
                     (report.findings, report.other_tools) = drift::find(&catalog, server, &listed);
                     report.ok = !report.findings.iter().any(|finding| finding.breaking);

@@ -4,6 +4,7 @@ mod calls;
 mod faults;
 mod listing;
 mod real;
+mod users;
 
 use std::{fs, process::Command, time::Duration};
 

@@ -50,6 +50,85 @@ fn the_python_client_lists_and_calls() {
     lists_and_calls("python/bin/python", "tests/clients/client.py");
 }
 
+fn everything() -> [String; 2] {
+    let script = std::env::var("TOOLDEF_MCP_EVERYTHING").expect("run .ci/services/mcp_servers.sh");
+    [installed("node/bin/node").display().to_string(), script]
+}
+
+/// A gateway in front of these copies of the reference server, with the first one's tools.
+fn gateway(servers: &[&str]) -> Folder {
+    let (folder, [node, script]) = (Folder::empty(), everything());
+    let tools = folder.run(&["import", "mcp", "--server", servers[0], "--", &node, &script]).ok();
+    let (header, pass) =
+        (format!("[servers.{}]\n", servers[0]), "pass = ['resources', 'prompts']\n");
+    let mut toml = tools.replace(&header, &(header.clone() + pass));
+    for other in &servers[1..] {
+        toml += &format!("\n[servers.{other}]\ncommand = {}\n{pass}", json!([node, script]));
+    }
+    folder.write("definitions/tools.toml", toml);
+    folder
+}
+
+#[test]
+#[ignore = "needs the MCP SDKs and real MCP servers"]
+fn the_gateway_gives_what_a_direct_connection_does() {
+    let (folder, [node, script]) = (gateway(&["all"]), everything());
+    let look = |mode: &str, target: &[&str]| {
+        let mut client = Command::new(&node);
+        client.arg(Path::new(WORKSPACE).join("tests/clients/gateway.mjs")).arg(mode).args(target);
+        client.env("NODE_PATH", installed("node_modules")).env("NO_PROXY", "127.0.0.1");
+        Run::of(client.current_dir(folder.path()), b"").json()
+    };
+    let direct = look("legacy", &[&node, &script]);
+    assert!(
+        direct["answered"].to_string().contains("Ada") && direct["progress"][1]["progress"] == 2
+    );
+    assert!(direct["changed"] == true && direct["instructions"].is_string());
+    let server = Server::start(&folder, &["--no-auth", "--allow", "unreviewed"]);
+    let url = server.url("/mcp");
+    let stdio = [env!("CARGO_BIN_EXE_tooldef"), "serve", "--mcp", "--allow", "unreviewed"];
+    for target in [&stdio[..], &[&url]] {
+        for mode in ["legacy", "auto"] {
+            let (seen, mut expected) = (look(mode, target), direct.clone());
+            if mode == "legacy" && target == [&url] {
+                // These need a session.
+                assert!(seen["answered"].to_string().contains("cannot be asked"), "{seen}");
+                expected["answered"] = seen["answered"].clone();
+                (expected["question"], expected["changed"]) = (Value::Null, false.into());
+            }
+            for (key, value) in expected.as_object().unwrap() {
+                assert_eq!(&seen[key], value, "{key}, {mode} at {target:?}");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the MCP SDKs and real MCP servers"]
+fn servers_with_the_same_names_are_kept_apart() {
+    let folder = gateway(&["b", "a"]);
+    let server = Server::start(&folder, &["--no-auth", "--allow", "unreviewed"]);
+    let ask = |method: &str, params: Value| {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        server.post("/mcp", &[], &request.to_string()).json()
+    };
+    let read = |uri: &str| ask("resources/read", json!({ "uri": uri }));
+    let arguments = json!({"name": "x.gz", "data": "data:text/plain,hello"});
+    let made = ask("tools/call", json!({"name": "gzip-file-as-resource", "arguments": arguments}));
+    let link = made["result"]["content"][0]["uri"].as_str().unwrap();
+    let own = link.strip_prefix("tooldef:b/").unwrap();
+    for uri in [link, own] {
+        assert_eq!(read(uri)["result"]["contents"][0]["uri"], uri);
+    }
+    assert!(read(&format!("tooldef:a/{own}"))["error"].is_object());
+    assert!(read("demo://resource/dynamic/text/1").to_string().contains("Several servers"));
+    let prompts = ask("prompts/list", json!({})).to_string();
+    for name in ["a.simple-prompt", "b.simple-prompt"] {
+        assert!(prompts.contains(name));
+        assert!(ask("prompts/get", json!({ "name": name }))["result"]["messages"].is_array());
+    }
+}
+
 /// Checks, inside scenarios that do apply, of sampling, elicitation, logging, prompts or resources.
 const NOT_ADVERTISED: [&str; 7] = [
     "sep-2575-server-rejects-undeclared-capability",

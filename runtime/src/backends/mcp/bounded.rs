@@ -13,17 +13,19 @@ use rmcp::{
     transport::Transport,
 };
 
+use super::calls::Calls;
 use crate::limits::MAX_MCP_SERVER_REQUESTS;
 
 pub(super) struct Bounded<T> {
     transport: T,
+    calls: Calls,
     /// The server's requests whose answers are not yet written.
     unanswered: Arc<Mutex<HashSet<RequestId>>>,
 }
 
 impl<T> Bounded<T> {
-    pub fn new(transport: T) -> Self {
-        Self { transport, unanswered: Arc::default() }
+    pub fn new(transport: T, calls: Calls) -> Self {
+        Self { transport, calls, unanswered: Arc::default() }
     }
 
     fn admits(&self, message: &ServerJsonRpcMessage) -> bool {
@@ -32,8 +34,9 @@ impl<T> Bounded<T> {
                 let mut ids = self.unanswered.lock().unwrap_or_else(PoisonError::into_inner);
                 ids.len() < MAX_MCP_SERVER_REQUESTS && ids.insert(request.id.clone())
             }
-            // We answer at once, and a cancelled request would stay unanswered for good.
+            // A cancelled request would stay unanswered for good.
             JsonRpcMessage::Notification(it) => {
+                self.calls.notified(&it.notification);
                 !matches!(it.notification, ServerNotification::CancelledNotification(_))
             }
             _ => true,
@@ -46,9 +49,13 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Bounded<T> {
 
     fn send(
         &mut self,
-        message: ClientJsonRpcMessage,
+        mut message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        let answered = match &message {
+        let answered = match &mut message {
+            JsonRpcMessage::Request(request) => {
+                self.calls.sending(&request.id, &mut request.request);
+                None
+            }
             JsonRpcMessage::Response(response) => Some(response.id.clone()),
             JsonRpcMessage::Error(error) => error.id.clone(),
             _ => None,

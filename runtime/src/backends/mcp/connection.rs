@@ -10,9 +10,8 @@ use std::{
 
 use rmcp::{
     ServiceError,
-    model::{CallToolRequestParams, ClientRequest, ErrorCode},
+    model::{ClientRequest, ErrorCode, SubscriptionFilter},
 };
-use serde_json::{Map, Value};
 use tokio::{
     sync::{Notify, watch},
     time::timeout,
@@ -20,23 +19,36 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    calls::Calls,
     listing,
     process::{Log, Process},
-    reply,
     transport::{self, Client},
+    variables::{self, Own},
 };
 use crate::{
     call::{ErrorKind, ToolError},
     catalog::settings::Server,
-    executor::Output,
+    executor::relay::List,
     limits::{MCP_SILENCE_TIMEOUT, MCP_STOP_TIMEOUT},
     services::secrets::Secrets,
 };
 
+const LISTEN_AGAIN: Duration = Duration::from_secs(5);
 const SESSION_PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// `None` while the server starts.
-type Started = Option<Result<Arc<Connection>, ToolError>>;
+type Started = Option<Result<Arc<Connection>, Failed>>;
+
+/// What a run starts from.
+pub(super) struct Launch {
+    pub name: String,
+    pub server: Server,
+    pub own: Own,
+    pub calls: Calls,
+    pub timeout: Duration,
+    /// Whether anyone is told when its lists change.
+    pub is_watched: bool,
+}
 
 /// A hold on a run. The server is stopped when the last one is dropped.
 #[derive(Clone)]
@@ -48,14 +60,11 @@ pub(super) struct Link {
 impl Link {
     /// The link, and the future that starts the server and later stops it.
     pub fn open(
-        name: &str,
-        server: &Server,
-        start_timeout: Duration,
+        launch: Launch,
         stop: CancellationToken,
     ) -> (Self, impl Future<Output = ()> + Send + use<>) {
         let (sender, started) = watch::channel(None);
-        let supervisor = supervise(name.to_owned(), server.clone(), start_timeout, sender, stop);
-        (Self { name: name.to_owned(), started }, supervisor)
+        (Self { name: launch.name.clone(), started }, supervise(launch, sender, stop))
     }
 
     pub fn is_usable(&self) -> bool {
@@ -67,9 +76,13 @@ impl Link {
             }
     }
 
-    pub async fn connection(&mut self) -> Result<Arc<Connection>, ToolError> {
-        let started = self.started.wait_for(Option::is_some).await;
-        started.ok().and_then(|started| started.clone()).unwrap_or(Err(shut_down(&self.name)))
+    pub async fn connection(&self) -> Result<Arc<Connection>, Failed> {
+        let mut started = self.started.clone();
+        let started = started.wait_for(Option::is_some).await;
+        started
+            .ok()
+            .and_then(|started| started.clone())
+            .unwrap_or_else(|| Err(shut_down(&self.name).into()))
     }
 }
 
@@ -77,15 +90,9 @@ pub(super) fn shut_down(name: &str) -> ToolError {
     ToolError::new(ErrorKind::Cancelled, format!("MCP server `{name}` has been shut down"))
 }
 
-async fn supervise(
-    name: String,
-    server: Server,
-    start_timeout: Duration,
-    started: watch::Sender<Started>,
-    stop: CancellationToken,
-) {
+async fn supervise(launch: Launch, started: watch::Sender<Started>, stop: CancellationToken) {
     let mut process = None;
-    let starting = Connection::start(name, &server, start_timeout, &mut process);
+    let starting = Connection::start(&launch, &mut process);
     let Some(outcome) = stop.run_until_cancelled(starting).await else { return };
     let connection = match outcome {
         Ok(connection) => Arc::new(connection),
@@ -102,6 +109,7 @@ async fn supervise(
     let has_exited = tokio::select! {
         () = Process::exit_of(process.as_mut()) => true,
         () = connection.watch_for_silence(), if !connection.is_http => false,
+        () = connection.listen(), if launch.is_watched => false,
         () = started.closed() => false,
         () = stop.cancelled() => false,
     };
@@ -126,16 +134,32 @@ pub(super) struct Connection {
     is_retired: AtomicBool,
     ended: CancellationToken,
     is_http: bool,
-    pub has_session: bool,
+    has_session: bool,
     /// How many requests it has answered.
     answers: AtomicUsize,
     abandoned: Notify,
 }
 
+#[derive(Clone)]
 pub(super) enum Failed {
     /// The call was not run, and a new connection may take it.
     StaleSession(ToolError),
+    /// The call was not run, and a newer token may do.
+    Unauthorized(ToolError),
     Otherwise(ToolError),
+}
+
+impl From<ToolError> for Failed {
+    fn from(error: ToolError) -> Self {
+        Self::Otherwise(error)
+    }
+}
+
+impl Failed {
+    pub fn error(self) -> ToolError {
+        let (Self::StaleSession(error) | Self::Unauthorized(error) | Self::Otherwise(error)) = self;
+        error
+    }
 }
 
 /// Tells of a request that is dropped before its answer.
@@ -151,49 +175,49 @@ impl Drop for Pending<'_> {
 
 impl Connection {
     /// Leaves a started process in `process`, whatever the outcome.
-    async fn start(
-        name: String,
-        server: &Server,
-        limit: Duration,
-        process: &mut Option<Process>,
-    ) -> Result<Self, ToolError> {
+    async fn start(launch: &Launch, process: &mut Option<Process>) -> Result<Self, Failed> {
+        let (name, limit) = (launch.name.clone(), launch.timeout);
         let failed = |kind, cause: &str| {
             ToolError::new(kind, format!("MCP server `{name}` did not start: {cause}"))
         };
-        let (expanded, secrets) = super::variables::expanded(server)
+        let (expanded, secrets) = variables::expanded(&launch.server, &launch.own)
             .map_err(|error| failed(error.kind, &error.message))?;
         let log = Log { server: name.clone(), secrets: secrets.clone() };
-        let (kind, cause) = match timeout(limit, transport::connect(&expanded, &log, process)).await
-        {
-            Ok(Ok(client)) => {
-                let (is_retired, ended, answers, abandoned) = Default::default();
-                let is_http = process.is_none();
-                let has_session = is_http && !transport::is_stateless(&client);
-                let connection = Self {
-                    name,
-                    client,
-                    secrets,
-                    is_retired,
-                    ended,
-                    is_http,
-                    has_session,
-                    answers,
-                    abandoned,
-                };
-                if is_http && !has_session {
-                    // The transport learns from the list which arguments also go in headers.
-                    let _ = timeout(limit, listing::read(&connection)).await;
+        let (kind, cause) =
+            match timeout(limit, transport::connect(&expanded, &log, &launch.calls, process)).await
+            {
+                Ok(Ok(client)) => {
+                    let (is_retired, ended, answers, abandoned) = Default::default();
+                    let is_http = process.is_none();
+                    let has_session = is_http && !transport::is_stateless(&client);
+                    let connection = Self {
+                        name,
+                        client,
+                        secrets,
+                        is_retired,
+                        ended,
+                        is_http,
+                        has_session,
+                        answers,
+                        abandoned,
+                    };
+                    if is_http && !has_session {
+                        // The transport learns from the list which arguments also go in headers.
+                        let _ = timeout(limit, listing::read(&connection, List::Tools)).await;
+                    }
+                    return Ok(connection);
                 }
-                return Ok(connection);
-            }
-            Ok(Err(cause)) => (ErrorKind::Upstream, cause),
-            Err(_) => (ErrorKind::Timeout, format!("it gave no answer within {limit:?}")),
-        };
+                Ok(Err(cause)) => (ErrorKind::Upstream, cause),
+                Err(_) => (ErrorKind::Timeout, format!("it gave no answer within {limit:?}")),
+            };
+        if transport::is_unauthorized(&cause) {
+            return Err(Failed::Unauthorized(failed(kind, &secrets.scrub_error(&cause))));
+        }
         let mut cause = secrets.scrub_error(&cause);
         if let Some(process) = process.take() {
             cause += &process.last_words(&secrets).await;
         }
-        Err(failed(kind, &cause))
+        Err(failed(kind, &cause).into())
     }
 
     fn is_usable(&self) -> bool {
@@ -216,6 +240,20 @@ impl Connection {
                 );
             }
         }
+    }
+
+    /// Never ends. Without a handshake, a server tells of changes only on a stream that we open.
+    async fn listen(&self) {
+        let mut lists = SubscriptionFilter::default();
+        (lists.resources_list_changed, lists.prompts_list_changed) = (Some(true), Some(true));
+        while transport::is_stateless(&self.client)
+            && let Ok(mut stream) = self.client.listen(lists.clone()).await
+        {
+            // The transport has already passed each on.
+            while let Ok(Some(_)) = stream.next().await {}
+            tokio::time::sleep(LISTEN_AGAIN).await;
+        }
+        std::future::pending().await
     }
 
     async fn probe(&self) -> Result<(), ServiceError> {
@@ -250,25 +288,28 @@ impl Connection {
         }
     }
 
-    pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Output, Failed> {
-        let call = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        match self.settled(self.client.call_tool(call)).await {
-            Ok(result) => reply::output(result).map_err(|text| {
-                Failed::Otherwise(ToolError::upstream(self.secrets.scrub_error(&text)))
-            }),
-            Err(error) if self.is_stale(&error).await => {
-                self.is_retired.store(true, Ordering::Relaxed);
-                Err(Failed::StaleSession(self.explained(&error)))
-            }
-            Err(error) => Err(Failed::Otherwise(self.explained(&error))),
-        }
+    pub fn tool_failed(&self, text: &str) -> Failed {
+        ToolError::upstream(self.secrets.scrub_error(text)).into()
     }
 
     pub async fn answer<T>(
         &self,
         request: impl Future<Output = Result<T, ServiceError>>,
-    ) -> Result<T, ToolError> {
-        self.settled(request).await.map_err(|error| self.explained(&error))
+    ) -> Result<T, Failed> {
+        let error = match self.settled(request).await {
+            Ok(answer) => return Ok(answer),
+            Err(error) => error,
+        };
+        if let ServiceError::TransportSend(cause) = &error
+            && transport::is_unauthorized(&transport::causes(&*cause.error))
+        {
+            return Err(Failed::Unauthorized(self.explained(&error)));
+        }
+        if self.is_stale(&error).await {
+            self.is_retired.store(true, Ordering::Relaxed);
+            return Err(Failed::StaleSession(self.explained(&error)));
+        }
+        Err(self.explained(&error).into())
     }
 
     async fn settled<T>(

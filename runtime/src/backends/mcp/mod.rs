@@ -1,56 +1,87 @@
 //! Calls tools on MCP servers, over stdio and streamable HTTP.
 
 mod bounded;
+mod calls;
 mod connection;
+mod links;
 mod listing;
 mod process;
 mod reply;
+mod requests;
 mod transport;
 mod variables;
 
 use std::{
-    collections::{BTreeMap, HashMap},
-    sync::{Mutex, MutexGuard, PoisonError},
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use serde_json::Value;
-use tokio::task::JoinSet;
+use tokio::{sync::broadcast, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use self::connection::{Failed, Link};
 pub use self::listing::Listing;
-use crate::{
-    call::{ErrorKind, ToolError},
-    catalog::{
-        Tool,
-        settings::{BackendSettings, Server},
-    },
-    executor::{Backend, Context, Output},
-    limits::MCP_START_TIMEOUT,
+use self::{
+    calls::Calls,
+    connection::{Connection, Failed, Launch, Link},
+    links::{InUse, Key, Links},
+    variables::Own,
 };
+use crate::{
+    call::{BoxFuture, ErrorKind, ToolError},
+    catalog::{
+        Catalog, Tool,
+        settings::{BackendSettings, Server, ServerOptions},
+    },
+    executor::{
+        Backend, Caller, Context, Executor, Output,
+        relay::{Change, List, Relay, Visit, Wanted},
+    },
+    limits::{
+        MAX_MCP_USER_CONNECTIONS, MAX_MCP_USER_PROCESSES, MCP_IDLE_TIMEOUT, MCP_START_TIMEOUT,
+    },
+    services::pipe::locked,
+};
+
+const QUEUED_CHANGES: usize = 64;
 
 /// The servers of one catalog. Each starts when it is first used, and again after it has ended.
 ///
 /// Dropping the pool kills them; [`Self::shutdown`] first lets them end by themselves.
 pub struct Pool {
     servers: BTreeMap<String, Server>,
+    options: BTreeMap<String, ServerOptions>,
     start_timeout: Duration,
-    running: Mutex<Running>,
+    idle_timeout: Duration,
+    accounts: Option<Executor>,
+    links: Arc<Mutex<Links>>,
+    supervisors: Mutex<JoinSet<()>>,
+    changes: broadcast::Sender<Change>,
     stop: CancellationToken,
-}
-
-#[derive(Default)]
-struct Running {
-    links: HashMap<String, Link>,
-    supervisors: JoinSet<()>,
 }
 
 impl Pool {
     /// Starts nothing yet.
     pub fn new(servers: BTreeMap<String, Server>) -> Self {
-        let (running, stop) = Default::default();
-        Self { servers, start_timeout: MCP_START_TIMEOUT, running, stop }
+        let (options, accounts, links, supervisors, stop) = Default::default();
+        Self {
+            servers,
+            options,
+            start_timeout: MCP_START_TIMEOUT,
+            idle_timeout: MCP_IDLE_TIMEOUT,
+            accounts,
+            links,
+            supervisors,
+            changes: broadcast::Sender::new(QUEUED_CHANGES),
+            stop,
+        }
+    }
+
+    /// A catalog's servers, with their `provider`, `per_user` and `pass`.
+    pub fn of(catalog: &Catalog) -> Self {
+        let settings = catalog.settings();
+        Self { options: settings.server_options.clone(), ..Self::new(settings.servers.clone()) }
     }
 
     /// How long a server may take to start, and to list its tools.
@@ -59,49 +90,140 @@ impl Pool {
         Self { start_timeout, ..self }
     }
 
-    /// Every page of a server's tools.
+    /// How long one user's process or connection may go unused before it is ended.
+    #[must_use]
+    pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
+        Self { idle_timeout, ..self }
+    }
+
+    /// Where [`Self::list_tools`] finds the local user's tokens.
+    #[must_use]
+    pub fn accounts_of(self, executor: Executor) -> Self {
+        Self { accounts: Some(executor), ..self }
+    }
+
+    /// Every page of a server's tools, as the local user sees them.
     pub async fn list_tools(&self, server: &str) -> Result<Listing, ToolError> {
-        let mut link = self.link(server)?;
-        let connection = link.connection().await?;
-        let listed = tokio::time::timeout(self.start_timeout, listing::read(&connection)).await;
-        listed.unwrap_or_else(|_| {
-            let limit = self.start_timeout;
-            let message = format!("MCP server `{server}` did not list its tools within {limit:?}");
-            Err(ToolError::new(ErrorKind::Timeout, message))
-        })
+        let visit = match &self.accounts {
+            Some(executor) => executor.visit(server, &Caller::local()).await?,
+            None => Visit::new(server, Caller::local()),
+        };
+        let limit = self.start_timeout;
+        let list = |connection: Arc<Connection>| async move {
+            let listed = tokio::time::timeout(limit, listing::read(&connection, List::Tools)).await;
+            listed.unwrap_or_else(|_| {
+                let message =
+                    format!("MCP server `{server}` did not list its tools within {limit:?}");
+                Err(ToolError::new(ErrorKind::Timeout, message).into())
+            })
+        };
+        let mut listing = self.send(&visit, list).await?;
+        listing.tools.iter_mut().for_each(|tool| visit.hide_token(tool));
+        Ok(listing)
     }
 
     /// Ends every server and waits for that. Later calls fail.
     pub async fn shutdown(&self) {
         self.stop.cancel();
-        let mut supervisors = std::mem::take(&mut *self.running()).supervisors;
+        *locked(&self.links) = Links::default();
+        let mut supervisors = std::mem::take(&mut *locked(&self.supervisors));
         while supervisors.join_next().await.is_some() {}
+        if let Some(executor) = &self.accounts {
+            // A token that a listing has refreshed must be stored.
+            executor.services.settle().await;
+        }
     }
 
-    fn link(&self, name: &str) -> Result<Link, ToolError> {
+    /// A request that was refused unrun is sent again: once in a new session, once with a new token.
+    async fn send<T, F: Future<Output = Result<T, Failed>>>(
+        &self,
+        visit: &Visit,
+        request: impl Fn(Arc<Connection>) -> F,
+    ) -> Result<T, ToolError> {
+        let (mut has_new_session, mut has_new_token) = (false, false);
+        loop {
+            let run = self.link(visit)?;
+            match async { request(run.0.link.connection().await?).await }.await {
+                Err(Failed::StaleSession(_)) if !has_new_session => has_new_session = true,
+                Err(Failed::Unauthorized(error)) if !has_new_token => {
+                    has_new_token = Box::pin(visit.renew()).await?;
+                    if !has_new_token {
+                        return Err(error);
+                    }
+                }
+                outcome => return outcome.map_err(Failed::error),
+            }
+        }
+    }
+
+    fn link(&self, visit: &Visit) -> Result<InUse, ToolError> {
+        let name = &visit.server;
         let Some(server) = self.servers.get(name) else {
             return Err(ToolError::internal(format!(
                 "MCP server `{name}` is not defined; add `[servers.{name}]` with a `command` or a \
                  `url` to the definition file"
             )));
         };
-        let mut running = self.running();
+        let options = self.options.get(name);
+        let is_own = options.is_some_and(|it| it.per_user || it.provider.is_some());
+        let (owner, headers) = (is_own.then(|| visit.caller.owner()), visit.headers()?);
+        let key =
+            Key { server: name.clone(), owner: owner.clone(), connection: visit.connection() };
+        let mut links = locked(&self.links);
         if self.stop.is_cancelled() {
             return Err(connection::shut_down(name));
         }
-        if let Some(link) = running.links.get(name).filter(|link| link.is_usable()) {
-            return Ok(link.clone());
+        if let Some(run) = links.usable(&key, &headers) {
+            return Ok(run);
         }
-        while running.supervisors.try_join_next().is_some() {}
+        let most = match server {
+            Server::Stdio { .. } => MAX_MCP_USER_PROCESSES,
+            Server::Http { .. } => MAX_MCP_USER_CONNECTIONS,
+        };
+        if !links.make_room(&key, most) {
+            let message = format!("MCP server `{name}` is busy with {most} users. Try again later");
+            return Err(ToolError::new(ErrorKind::Unavailable, message));
+        }
+        let launch = Launch {
+            name: name.clone(),
+            server: server.clone(),
+            calls: Calls::new(name, owner.clone(), self.changes.clone()),
+            own: Own { owner, headers: headers.clone() },
+            timeout: self.start_timeout,
+            is_watched: options.is_some_and(|it| !it.pass.is_empty()),
+        };
+        let (link, supervisor) = Link::open(launch, self.stop.clone());
+        let idle =
+            Links::end_when_idle(Arc::downgrade(&self.links), key.clone(), self.idle_timeout);
+        let mut supervisors = locked(&self.supervisors);
+        while supervisors.try_join_next().is_some() {}
         // A task of its own, so that a start outlives the call that asked for it.
-        let (link, supervisor) = Link::open(name, server, self.start_timeout, self.stop.clone());
-        running.supervisors.spawn(supervisor);
-        running.links.insert(name.to_owned(), link.clone());
-        Ok(link)
+        supervisors.spawn(async {
+            tokio::select! {
+                () = supervisor => {}
+                () = idle => {}
+            }
+        });
+        Ok(links.insert(key, link, headers))
+    }
+}
+
+impl Relay for Pool {
+    fn fetch<'a>(
+        &'a self,
+        visit: &'a Visit,
+        wanted: &'a Wanted,
+    ) -> BoxFuture<'a, Result<Value, ToolError>> {
+        Box::pin(
+            self.send(
+                visit,
+                move |connection| async move { connection.fetch(visit, wanted).await },
+            ),
+        )
     }
 
-    fn running(&self) -> MutexGuard<'_, Running> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    fn changes(&self) -> broadcast::Receiver<Change> {
+        self.changes.subscribe()
     }
 }
 
@@ -118,17 +240,9 @@ impl Backend for Pool {
         let is_given = |argument: &String| arguments.get(argument).is_some_and(|it| !it.is_null());
         let when = remote.name_when.iter().find(|(argument, _)| is_given(argument));
         let name = when.map_or(&remote.name, |(_, name)| name);
-        let (arguments, mut link) = (context.forwarded(arguments)?, self.link(&remote.server)?);
-        let connection = link.connection().await?;
-        let spare = connection.has_session.then(|| arguments.clone());
-        match (connection.call(name, arguments).await, spare) {
-            (Err(Failed::StaleSession(_)), Some(arguments)) => {
-                let mut link = self.link(&remote.server)?;
-                link.connection().await?.call(name, arguments).await
-            }
-            (outcome, _) => outcome,
-        }
-        .map_err(|(Failed::StaleSession(error) | Failed::Otherwise(error))| error)
+        let (arguments, visit) = (&context.forwarded(arguments)?, &context.visit(&remote.server));
+        self.send(visit, |connection| async move { connection.call(visit, name, arguments).await })
+            .await
     }
 
     fn is_upstream(&self) -> bool {
@@ -141,5 +255,9 @@ impl Backend for Pool {
 
     async fn shutdown(&self) {
         Pool::shutdown(self).await;
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        Some(self)
     }
 }

@@ -9,7 +9,7 @@ use reqwest::{
 };
 use rmcp::{
     RoleClient,
-    model::{ClientConfig, Implementation, ProtocolVersion},
+    model::ProtocolVersion,
     service::{
         ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle,
     },
@@ -22,18 +22,20 @@ use rmcp::{
 
 use super::{
     bounded::Bounded,
+    calls::Calls,
     process::{Log, Process},
 };
 use crate::{catalog::settings::Server, limits::MAX_MCP_MESSAGE_BYTES};
 
 const MAX_REDIRECTS: usize = 10;
 
-pub(super) type Client = RunningService<RoleClient, ClientConfig>;
+pub(super) type Client = RunningService<RoleClient, Calls>;
 
 /// Leaves a started process in `process`, so that its stderr can explain a failure.
 pub(super) async fn connect(
     server: &Server,
     log: &Log,
+    calls: &Calls,
     process: &mut Option<Process>,
 ) -> Result<Client, String> {
     let stateless = ProtocolVersion::KNOWN_VERSIONS.iter().filter(|known| !known.has_initialize());
@@ -41,10 +43,10 @@ pub(super) async fn connect(
         preferred_versions: stateless.rev().cloned().collect(),
         legacy_version: None,
     };
-    match attempt(server, log, probing, process).await? {
+    match attempt(server, log, calls, probing, process).await? {
         Ok(client) => Ok(client),
         // Some older servers exit on a request that comes before `initialize`.
-        Err(_) => attempt(server, log, ClientLifecycleMode::Initialize, process).await?,
+        Err(_) => attempt(server, log, calls, ClientLifecycleMode::Initialize, process).await?,
     }
 }
 
@@ -56,11 +58,12 @@ pub(super) fn is_stateless(client: &Client) -> bool {
 async fn attempt(
     server: &Server,
     log: &Log,
+    calls: &Calls,
     mode: ClientLifecycleMode,
     process: &mut Option<Process>,
 ) -> Result<Result<Client, String>, String> {
     match server {
-        Server::Http { url, headers } => Ok(handshake(http(url, headers)?, mode).await),
+        Server::Http { url, headers } => Ok(handshake(http(url, headers)?, calls, mode).await),
         Server::Stdio { command, env, cwd } => {
             if let Some(earlier) = process.take() {
                 earlier.kill().await;
@@ -69,7 +72,7 @@ async fn attempt(
             let pipes =
                 AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_MCP_MESSAGE_BYTES);
             Ok(tokio::select! {
-                client = handshake(pipes, mode) => client,
+                client = handshake(pipes, calls, mode) => client,
                 // Its children may hold the pipes open.
                 () = Process::exit_of(Some(process.insert(started))) => Err(ENDED.into()),
             })
@@ -77,24 +80,28 @@ async fn attempt(
     }
 }
 
+const UNAUTHORIZED: &str =
+    "it asks for authorization; give it a `provider`, or a valid token in its `headers`";
+
+/// Whether a failure's cause is a 401, with a challenge or without.
+pub(super) fn is_unauthorized(cause: &str) -> bool {
+    // The first status is the reply's own. Its body may quote another.
+    cause == UNAUTHORIZED || cause.split_once("HTTP ").is_some_and(|(_, it)| it.starts_with("401"))
+}
+
 const ENDED: &str = "it ended before it answered";
 
 async fn handshake(
     transport: impl Transport<RoleClient> + 'static,
+    calls: &Calls,
     mode: ClientLifecycleMode,
 ) -> Result<Client, String> {
-    let us = Implementation::new("tooldef", env!("CARGO_PKG_VERSION"));
-    let mut config = ClientConfig::new(Default::default(), us);
-    config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
-    serve_client_with_lifecycle(config, Bounded::new(transport), mode).await.map_err(|error| {
-        match error {
-            _ if error.is_authorization_required() => {
-                "it asks for authorization; give a valid token in its `headers`".into()
-            }
-            ClientInitializeError::ConnectionClosed(_) => ENDED.into(),
-            ClientInitializeError::TransportError { error, .. } => causes(&*error.error),
-            other => other.to_string(),
-        }
+    let transport = Bounded::new(transport, calls.clone());
+    serve_client_with_lifecycle(calls.clone(), transport, mode).await.map_err(|error| match error {
+        _ if error.is_authorization_required() => UNAUTHORIZED.into(),
+        ClientInitializeError::ConnectionClosed(_) => ENDED.into(),
+        ClientInitializeError::TransportError { error, .. } => causes(&*error.error),
+        other => other.to_string(),
     })
 }
 
@@ -143,6 +150,7 @@ fn http(
 pub(super) fn causes(error: &(dyn Error + 'static)) -> String {
     let error = match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         Some(StreamableHttpError::Client(inner)) => inner,
+        Some(StreamableHttpError::AuthRequired(_)) => return UNAUTHORIZED.into(),
         _ => error,
     };
     let mut text = error.to_string();

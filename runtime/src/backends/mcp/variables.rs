@@ -4,17 +4,38 @@ use std::collections::BTreeMap;
 
 use reqwest::Url;
 
-use crate::{call::ToolError, catalog::settings::Server, services::secrets::Secrets};
+use crate::{
+    call::ToolError,
+    catalog::settings::{CALLER_SLOTS, Server},
+    services::secrets::Secrets,
+};
+
+/// What makes a run one user's. It is put in after the variables, so that it names none.
+#[derive(Clone, Default)]
+pub(super) struct Own {
+    /// The workspace and the user.
+    pub owner: Option<(String, String)>,
+    pub headers: Vec<(String, String)>,
+}
 
 /// The server with each `${NAME}` replaced.
-pub(super) fn expanded(server: &Server) -> Result<(Server, Secrets), ToolError> {
+pub(super) fn expanded(server: &Server, own: &Own) -> Result<(Server, Secrets), ToolError> {
     let mut secrets = Secrets::default();
     let server = match server {
-        Server::Stdio { command, env, cwd } => Server::Stdio {
-            command: command.iter().map(|word| secrets.expand(word)).collect::<Result<_, _>>()?,
-            env: table(&mut secrets, env)?,
-            cwd: cwd.as_deref().map(|cwd| secrets.expand(cwd)).transpose()?,
-        },
+        Server::Stdio { command, env, cwd } => {
+            let mut env = table(&mut secrets, env)?;
+            if let Some((workspace, user)) = &own.owner {
+                env.values_mut().try_for_each(|value| name_caller(value, [user, workspace]))?;
+            }
+            Server::Stdio {
+                command: command
+                    .iter()
+                    .map(|word| secrets.expand(word))
+                    .collect::<Result<_, _>>()?,
+                env,
+                cwd: cwd.as_deref().map(|cwd| secrets.expand(cwd)).transpose()?,
+            }
+        }
         Server::Http { url: written, headers } => {
             let url = secrets.expand(written)?;
             // Errors quote the address percent-encoded, in which a value may look different.
@@ -27,10 +48,30 @@ pub(super) fn expanded(server: &Server) -> Result<(Server, Secrets), ToolError> 
                     secrets.hide_in_errors(parsed.path());
                 }
             }
-            Server::Http { url, headers: table(&mut secrets, headers)? }
+            let mut headers = table(&mut secrets, headers)?;
+            for (name, value) in &own.headers {
+                secrets.hide_in_errors(value.strip_prefix("Bearer ").unwrap_or(value));
+                headers.retain(|other, _| !other.eq_ignore_ascii_case(name));
+                headers.insert(name.clone(), value.clone());
+            }
+            Server::Http { url, headers }
         }
     };
     Ok((server, secrets))
+}
+
+/// The value is often a path, in which an id must stay one step.
+fn name_caller(value: &mut String, ids: [&str; 2]) -> Result<(), ToolError> {
+    for (slot, id) in CALLER_SLOTS.into_iter().zip(ids) {
+        let is_odd = |c: char| c.is_control() || "/\\{".contains(c);
+        if value.contains(slot) && (id.contains(is_odd) || id.trim_matches('.').is_empty()) {
+            return Err(ToolError::forbidden(format!(
+                "`{slot}` takes no id that is only dots, or holds a slash, a brace or a control character"
+            )));
+        }
+        *value = value.replace(slot, id);
+    }
+    Ok(())
 }
 
 fn table(

@@ -1,4 +1,4 @@
-//! Answers `tools/list` and `tools/call`, whatever the transport.
+//! Answers a client's requests, whatever the transport.
 
 use std::{collections::HashMap, io, sync::Arc};
 
@@ -6,20 +6,27 @@ use axum::http::request::Parts;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
-        Tool as Listing,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult,
+        ErrorCode, GetPromptRequestParams, GetPromptResponse, Implementation,
+        InitializeRequestParams, InitializeResult, ListPromptsResult, ListResourceTemplatesResult,
+        ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
+        ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig,
+        SubscriptionFilter, Tool as Listing,
     },
-    service::RequestContext,
+    service::{NotificationContext, RequestContext, SubscriptionContext},
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
+use super::{
+    exchange::{self, Exchanges, Retry},
+    gateway::Gateway,
+};
 use crate::{
-    catalog::Tool,
+    catalog::{Tool, settings::Passed},
     doors::RequestId,
     emit::export::mcp_tool,
-    executor::{CallResult, Caller, Executor, Request, content::blocks_of},
+    executor::{CallResult, Caller, Executor, Request, content::blocks_of, relay::List},
 };
 
 pub(super) struct Handler {
@@ -28,6 +35,9 @@ pub(super) struct Handler {
     identity: Implementation,
     /// For the whole catalog, since each caller is offered a different part of it.
     listings: HashMap<String, Listing>,
+    gateway: Gateway,
+    calls: Exchanges<CallResult>,
+    fetches: Exchanges<Result<Value, ErrorData>>,
 }
 
 impl Handler {
@@ -43,7 +53,9 @@ impl Handler {
             }
         };
         let listings = executor.catalog().tools().map(listing).collect::<io::Result<_>>()?;
-        Ok(Arc::new(Self { executor, default_caller, identity, listings }))
+        let (gateway, calls, fetches) =
+            (Gateway(executor.clone()), Default::default(), Default::default());
+        Ok(Arc::new(Self { executor, default_caller, identity, listings, gateway, calls, fetches }))
     }
 
     fn caller<'a>(&'a self, context: &'a RequestContext<RoleServer>) -> &'a Caller {
@@ -51,7 +63,31 @@ impl Handler {
         http.and_then(|request| request.extensions.get()).unwrap_or(&self.default_caller)
     }
 
-    fn answer(&self, tool: Tool<'_>, result: CallResult, revision: &str) -> CallToolResult {
+    fn require(&self, what: Passed) -> Result<(), ErrorData> {
+        let message = "No server behind this one has that under `pass`.";
+        let unknown = || ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None);
+        self.gateway.passes(what).then_some(()).ok_or_else(unknown)
+    }
+
+    /// An entry that is not MCP's is left out.
+    async fn passed<T: DeserializeOwned>(
+        &self,
+        list: List,
+        request: Option<PaginatedRequestParams>,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Vec<T>, ErrorData> {
+        self.require(if list == List::Prompts { Passed::Prompts } else { Passed::Resources })?;
+        first_page(request)?;
+        let entries = self.gateway.list(self.caller(context), list).await?;
+        Ok(entries.into_iter().filter_map(|entry| serde_json::from_value(entry).ok()).collect())
+    }
+
+    fn answer(&self, tool: Tool<'_>, mut result: CallResult, revision: &str) -> CallToolResult {
+        if let (Some(server), Some(Value::Array(blocks))) =
+            (tool.mcp_server(), &mut result.mcp_content)
+        {
+            self.gateway.relink(server, blocks.iter_mut());
+        }
         let read = |blocks: &Value| Vec::<ContentBlock>::deserialize(blocks).ok();
         let upstream = result.mcp_content.as_ref().and_then(read);
         let has_schema =
@@ -81,11 +117,172 @@ fn revision(context: &RequestContext<RoleServer>) -> String {
     context.protocol_version().unwrap_or(ProtocolVersion::V_2025_03_26).as_str().to_owned()
 }
 
+fn first_page(request: Option<PaginatedRequestParams>) -> Result<(), ErrorData> {
+    if request.is_some_and(|request| request.cursor.is_some()) {
+        let message = "The list has one page. Ask for it without `cursor`.";
+        return Err(ErrorData::invalid_params(message, None));
+    }
+    Ok(())
+}
+
+/// A server's result as ours. Its hints for caches were not meant for all our callers.
+fn relayed<T: DeserializeOwned>(mut result: Value) -> Result<T, ErrorData> {
+    if let Value::Object(members) = &mut result {
+        members.retain(|key, _| !["ttlMs", "cacheScope", "_meta"].contains(&key.as_str()));
+    }
+    serde_json::from_value(result)
+        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+}
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
         info.server_info = self.identity.clone();
+        if self.gateway.passes(Passed::Resources) {
+            info.capabilities.resources.get_or_insert_default().list_changed = Some(true);
+        }
+        if self.gateway.passes(Passed::Prompts) {
+            info.capabilities.prompts.get_or_insert_default().list_changed = Some(true);
+        }
         info
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        let mut info = self.negotiate_initialize(&request)?;
+        context.peer.set_peer_info(request);
+        info.instructions = self.gateway.instructions(self.caller(&context)).await;
+        if context.extensions.get::<Parts>().is_some() {
+            // With no session, there is no stream to tell this client on.
+            info.capabilities.resources.iter_mut().for_each(|it| it.list_changed = None);
+            info.capabilities.prompts.iter_mut().for_each(|it| it.list_changed = None);
+        }
+        Ok(info)
+    }
+
+    async fn discover(
+        &self,
+        context: RequestContext<RoleServer>,
+    ) -> Result<DiscoverResult, ErrorData> {
+        let mut info = self.get_info();
+        info.instructions = self.gateway.instructions(self.caller(&context)).await;
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let is_stdio = context.extensions.get::<Parts>().is_none();
+        let changes = self.gateway.changes(&self.default_caller).filter(|_| is_stdio);
+        let Some(mut changes) = changes else { return };
+        tokio::spawn(async move {
+            while let Some(lists) = changes.next().await {
+                for list in lists {
+                    match list {
+                        Passed::Resources => {
+                            context.peer.notify_resource_list_changed().await.ok()?
+                        }
+                        Passed::Prompts => context.peer.notify_prompt_list_changed().await.ok()?,
+                    }
+                }
+            }
+            Some(())
+        });
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut lists = SubscriptionFilter::default();
+        lists.resources_list_changed = self.gateway.passes(Passed::Resources).then_some(true);
+        lists.prompts_list_changed = self.gateway.passes(Passed::Prompts).then_some(true);
+        lists.resources_list_changed.or(lists.prompts_list_changed).map(|_| lists)
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let caller = self.caller(context.request_context());
+        let Some(mut changes) = self.gateway.changes(caller) else { return Ok(()) };
+        let telling = async {
+            while let Some(lists) = changes.next().await {
+                for list in lists {
+                    // The sink refuses a list that the client did not ask about.
+                    let _ = match list {
+                        Passed::Resources => context.sink().notify_resource_list_changed().await,
+                        Passed::Prompts => context.sink().notify_prompt_list_changed().await,
+                    };
+                }
+            }
+        };
+        tokio::select! {
+            () = telling => {}
+            () = context.cancelled() => {}
+        }
+        Ok(())
+    }
+
+    async fn list_resources(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        self.passed(List::Resources, request, &context)
+            .await
+            .map(ListResourcesResult::with_all_items)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        self.passed(List::Templates, request, &context)
+            .await
+            .map(ListResourceTemplatesResult::with_all_items)
+    }
+
+    async fn list_prompts(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        self.passed(List::Prompts, request, &context).await.map(ListPromptsResult::with_all_items)
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        self.require(Passed::Resources)?;
+        let retry = Retry { state: request.request_state, answers: request.input_responses };
+        let (gateway, subject) = (self.gateway.clone(), format!("resource {}", request.uri));
+        let reading =
+            self.fetches.run(&context, self.caller(&context), subject, retry, |caller, _| {
+                Box::pin(async move { gateway.read(&caller, &request.uri).await })
+            });
+        match reading.await? {
+            Ok(result) => relayed(result?).map(ReadResourceResponse::Complete),
+            Err(question) => Ok(question.into()),
+        }
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        self.require(Passed::Prompts)?;
+        let retry = Retry { state: request.request_state, answers: request.input_responses };
+        let (gateway, subject) = (self.gateway.clone(), format!("prompt {}", request.name));
+        let getting =
+            self.fetches.run(&context, self.caller(&context), subject, retry, |caller, _| {
+                Box::pin(
+                    async move { gateway.prompt(&caller, &request.name, request.arguments).await },
+                )
+            });
+        match getting.await? {
+            Ok(result) => relayed(result?).map(GetPromptResponse::Complete),
+            Err(question) => Ok(question.into()),
+        }
     }
 
     async fn list_tools(
@@ -93,10 +290,7 @@ impl ServerHandler for Handler {
         request: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        if request.is_some_and(|request| request.cursor.is_some()) {
-            let message = "The list has one page. Ask for it without `cursor`.";
-            return Err(ErrorData::invalid_params(message, None));
-        }
+        first_page(request)?;
         let offered = self.executor.tools(self.caller(&context));
         let mut listings: Vec<_> =
             offered.tools().filter_map(|tool| self.listings.get(tool.name())).cloned().collect();
@@ -113,14 +307,28 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = self.caller(&context);
         let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let mut call = Request::new(&*request.name, arguments)
-            .caller(caller.clone())
-            .cancellation(context.ct.clone());
+        let mut call = Request::new(&*request.name, arguments);
         if let Some(http) = context.extensions.get::<Parts>() {
             call = call.remote(http.extensions.get().map(|RequestId(id)| id.clone()));
         }
         // The executor also judges a tool that is not offered, so that the refusal is recorded.
-        let result = self.executor.call(call).await;
+        let retry = Retry { state: request.request_state, answers: request.input_responses };
+        let result = if exchange::is_plain(&context, &retry) {
+            self.executor.call(call.caller(caller.clone()).cancellation(context.ct.clone())).await
+        } else {
+            let (executor, subject) = (self.executor.clone(), request.name.into_owned());
+            let wants_progress = context.meta.get_progress_token().is_some();
+            let calling = self.calls.run(&context, caller, subject, retry, |caller, reports| {
+                if wants_progress {
+                    call = call.on_progress(move |report| drop(reports.try_send(report)));
+                }
+                Box::pin(async move { executor.call(call.caller(caller)).await })
+            });
+            match Box::pin(calling).await? {
+                Ok(result) => result,
+                Err(question) => return Ok(question.into()),
+            }
+        };
         match self.executor.tools(caller).tool(&result.name) {
             Some(tool) => Ok(self.answer(tool, result, &revision(&context)).into()),
             None => Err(ErrorData::invalid_params(result.text(), None)),

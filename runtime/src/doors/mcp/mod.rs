@@ -1,6 +1,8 @@
 //! Serves an executor's tools to MCP clients, on stdio or streamable HTTP.
 
 mod body;
+mod exchange;
+mod gateway;
 mod handler;
 mod stdio;
 

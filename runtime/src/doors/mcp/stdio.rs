@@ -10,7 +10,8 @@ use std::{
 use rmcp::{
     ErrorData, RoleServer, ServiceExt,
     model::{
-        ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+        ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId,
+        ServerJsonRpcMessage,
     },
     service::ServerInitializeError,
     transport::Transport,
@@ -30,7 +31,13 @@ pub(super) async fn serve(handler: Arc<Handler>) -> io::Result<()> {
     let reader = std::thread::Builder::new().spawn(move || read_messages(&sender))?;
     let ((answers, outgoing), unanswered) =
         (mpsc::channel(QUEUED_ANSWERS), watch::Sender::default());
-    let transport = Stdio { messages, answers, unanswered: unanswered.clone() };
+    let transport = Stdio {
+        messages,
+        answers,
+        unanswered: unanswered.clone(),
+        asked: HashSet::new(),
+        listening: HashSet::new(),
+    };
     let writer = std::thread::Builder::new().spawn(move || write_answers(outgoing, &unanswered))?;
     match handler.serve(transport).await {
         Ok(service) => drop(service.waiting().await?),
@@ -91,11 +98,16 @@ impl Line {
         let has_method = value.get("method").is_some_and(Value::is_string);
         let is_response = !has_method && value.get("result").or(value.get("error")).is_some();
         match (ClientJsonRpcMessage::deserialize(&value), id) {
+            (Ok(message @ (JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_))), _)
+                if is_response =>
+            {
+                Self::Message(message.into())
+            }
             (Ok(message @ JsonRpcMessage::Request(_)), _)
             | (Ok(message @ JsonRpcMessage::Notification(_)), None) => {
                 Self::Message(message.into())
             }
-            // Neither a notification nor a response is ever answered, and we await no response.
+            // Neither a notification nor a response is ever answered.
             _ if is_response || (has_method && id.is_none()) => Self::Ignored,
             _ => {
                 let message = "Send one JSON-RPC 2.0 request a line: an object with `jsonrpc`, a \
@@ -138,6 +150,35 @@ struct Stdio {
     answers: mpsc::Sender<ServerJsonRpcMessage>,
     messages: mpsc::Receiver<ClientJsonRpcMessage>,
     unanswered: watch::Sender<HashSet<RequestId>>,
+    /// Our questions that the client has not answered.
+    asked: HashSet<RequestId>,
+    /// Its `subscriptions/listen` requests, which never end by themselves.
+    listening: HashSet<RequestId>,
+}
+
+impl Stdio {
+    async fn next(&mut self) -> Option<ClientJsonRpcMessage> {
+        while let Some(message) = self.messages.recv().await {
+            let is_awaited = match &message {
+                JsonRpcMessage::Response(response) => self.asked.remove(&response.id),
+                JsonRpcMessage::Error(error) => {
+                    error.id.as_ref().is_some_and(|id| self.asked.remove(id))
+                }
+                _ => true,
+            };
+            if is_awaited {
+                return Some(message);
+            }
+        }
+        // At the end of the input, end for the client what only it could.
+        let message = if let Some(id) = self.asked.extract_if(|_| true).next() {
+            json!({"jsonrpc": "2.0", "id": id, "error": ErrorData::internal_error("Stdin has ended.", None)})
+        } else {
+            let id = self.listening.extract_if(|_| true).next()?;
+            json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}})
+        };
+        serde_json::from_value(message).ok()
+    }
 }
 
 fn settle(unanswered: &watch::Sender<HashSet<RequestId>>, id: Option<&RequestId>) {
@@ -151,6 +192,9 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        if let JsonRpcMessage::Request(request) = &message {
+            self.asked.insert(request.id.clone());
+        }
         let answers = self.answers.clone();
         async move { answers.send(message).await.map_err(|_| io::ErrorKind::BrokenPipe.into()) }
     }
@@ -160,7 +204,7 @@ impl Transport<RoleServer> for Stdio {
             // The pipe then fills, and holds the client back.
             let _ = self.unanswered.subscribe().wait_for(|ids| ids.len() < MAX_WAITING_CALLS).await;
         }
-        let Some(message) = self.messages.recv().await else {
+        let Some(message) = self.next().await else {
             // This cannot fail while `self` holds the sender.
             let _ = self.unanswered.subscribe().wait_for(HashSet::is_empty).await;
             return None;
@@ -168,6 +212,11 @@ impl Transport<RoleServer> for Stdio {
         match &message {
             JsonRpcMessage::Request(request) => {
                 self.unanswered.send_if_modified(|ids| ids.insert(request.id.clone()));
+                if let ClientRequest::SubscriptionsListenRequest(_) = request.request {
+                    let unanswered = self.unanswered.borrow();
+                    self.listening.retain(|id| unanswered.contains(id));
+                    self.listening.insert(request.id.clone());
+                }
             }
             JsonRpcMessage::Notification(message) => {
                 // A cancelled request gets no answer.

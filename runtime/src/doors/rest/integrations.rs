@@ -53,7 +53,7 @@ async fn overview(
         .providers
         .iter()
         .filter(|(name, provider)| provider.needs_token() && account.may_use_provider(name))
-        .map(|(name, provider)| json!({ "name": name, "oauth": provider.oauth.is_some() }));
+        .map(|(name, provider)| json!({ "name": name, "oauth": provider.connects_by_oauth() }));
     let mut resource_types = settings.resource_types();
     resource_types.retain(|kind, _| account.may_use_resource_type(kind));
     Json(json!({ "providers": providers.collect::<Value>(), "resource_types": resource_types }))

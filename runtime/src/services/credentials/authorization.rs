@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     call::ToolError,
+    catalog::providers::OAuth,
     limits::AUTHORIZATION_LIFETIME,
     services::{
         Caller,
@@ -25,6 +26,9 @@ use crate::{
         },
     },
 };
+
+/// What a flow's client is sealed under. No connection has this label.
+const NO_LABEL: &str = "";
 
 #[derive(Debug, Default)]
 pub struct AuthorizationRequest {
@@ -48,6 +52,8 @@ struct Flow {
     redirect_uri: String,
     /// A digest of the origins that the user consents to.
     origins: Option<String>,
+    /// The client that was registered for this flow, sealed.
+    client: Option<String>,
 }
 
 fn origins_digest(origins: &Origins) -> Result<String, ToolError> {
@@ -71,16 +77,25 @@ impl Account {
         redirect_uri: String,
     ) -> Result<Authorization, ToolError> {
         self.check_provider(provider)?;
-        let (oauth, database) = (self.oauth(provider)?, self.database().await?);
+        let database = self.database().await?;
         let mut scopes = self.wanted_scopes(provider, &request)?;
         let renewed = self.renewed_by(provider, request.label.as_deref()).await?;
         scopes.extend(renewed.and_then(|connection| connection.scopes).unwrap_or_default());
+        let oauth = &match self.provider(provider)?.discovers_at() {
+            #[cfg(feature = "mcp-client")]
+            Some(server) => {
+                Box::pin(self.discover(provider, server, &scopes, &redirect_uri)).await?
+            }
+            _ => self.oauth(provider)?.clone(),
+        };
         scopes.extend(oauth.scopes.iter().cloned());
         let scopes = self.provider(provider)?.fewest_scopes(scopes);
         // What would fail at the end fails now, before the user is asked to consent.
-        self.keys()?.for_writing(database).await?;
+        let keyring = self.keys()?.for_writing(database).await?;
+        let seal = |_| keyring.seal(&self.binding(NO_LABEL, provider), oauth);
+        let client = oauth.discovery.as_ref().map(seal).transpose()?;
         oauth.client_secret.as_deref().map(expand).transpose()?;
-        let origins = Some(origins_digest(&self.origins_now(provider, true)?)?);
+        let origins = Some(origins_digest(&self.origins_of_grant(provider, oauth)?)?);
 
         let (state, secret) = (random_text::<24>()?, random_text::<32>()?);
         let mut url = Url::parse(&expand(&oauth.authorize_url)?).map_err(|error| {
@@ -95,13 +110,15 @@ impl Account {
             .append_pair("state", &state)
             .append_pair("code_challenge", &challenge)
             .append_pair("code_challenge_method", "S256")
-            .extend_pairs(scope.map(|scope| ("scope", scope)));
+            .extend_pairs(scope.map(|scope| ("scope", scope)))
+            .extend_pairs(oauth.discovery.as_ref().map(|it| ("resource", &it.resource)));
         for (name, value) in &oauth.params {
             url.query_pairs_mut().append_pair(name, &expand(value)?);
         }
 
         let (user, workspace) = (self.caller.user().into(), self.caller.workspace().into());
-        let flow = Flow { user, workspace, label: request.label, scopes, redirect_uri, origins };
+        let flow =
+            Flow { user, workspace, label: request.label, scopes, redirect_uri, origins, client };
         let sweep = "DELETE FROM tooldef_authorizations WHERE expires_at < $1";
         database.write::<()>(sweep, &[Int(now_ms())]).await?;
         let (key, flow) = (flow_key(provider, &state, &secret), serde_json::to_string(&flow)?);
@@ -155,23 +172,38 @@ impl Account {
             ));
         };
         let flow: Flow = serde_json::from_str(&flow)?;
+        let account = Self { caller: Caller::new(flow.user, flow.workspace), ..self.clone() };
+        let oauth: OAuth = match &flow.client {
+            Some(sealed) => {
+                self.keys()?.load()?.open(&account.binding(NO_LABEL, provider), sealed)?
+            }
+            None => self.oauth(provider)?.clone(),
+        };
+        if let Some(found) = &oauth.discovery
+            && parameter("iss").map_or(found.names_issuer, |iss| Some(iss) != found.issuer)
+        {
+            return Err(ToolError::forbidden(format!(
+                "The answer is not from the authorization server of {provider}. Start again."
+            )));
+        }
         let Some(code) = parameter("code") else {
             let cause = parameter("error_description").or_else(|| parameter("error"));
             let cause = cause.unwrap_or_else(|| "it sent no code".into());
             return Err(ToolError::forbidden(format!("{provider} did not grant access: {cause}")));
         };
-        let origins = self.origins_now(provider, true)?;
+        let origins = self.origins_of_grant(provider, &oauth)?;
         let now = origins_digest(&origins)?;
         if flow.origins.is_some_and(|begun| begun != now) {
             return Err(ToolError::forbidden(format!(
                 "The addresses of {provider} have changed since this authorization began. Start again."
             )));
         }
-        let account = Self { caller: Caller::new(flow.user, flow.workspace), ..self.clone() };
         let proof = [("code", &*code), ("code_verifier", &verifier(&state, &secret))];
         let rest = [("grant_type", "authorization_code"), ("redirect_uri", &flow.redirect_uri)];
-        let mut grant =
-            account.request_grant(provider, &proof, &rest).await.map_err(|denial| denial.error)?;
+        let mut grant = account
+            .request_grant(provider, &oauth, &proof, &rest)
+            .await
+            .map_err(|denial| denial.error)?;
         grant.tokens.origins = Some(origins);
         let scopes = match grant.scopes {
             None => Some(flow.scopes),

@@ -6,10 +6,11 @@ use super::{
     Account, checked_name,
     keys::{Binding, CONNECTIONS},
     origins::Origins,
+    resolve::Need,
 };
 use crate::{
     call::ToolError,
-    catalog::Tool,
+    catalog::providers::OAuth,
     limits::{MAX_CONNECTIONS_PER_USER, MAX_SECRET_BYTES},
     services::store::{
         database::Param::{MaybeText, Text},
@@ -64,6 +65,9 @@ pub(super) struct Tokens {
     pub expires_at: Option<i64>,
     /// Absent from what the first release stored, until that is used.
     pub origins: Option<Origins>,
+    /// The client that was registered for this grant, where the definitions state none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<Box<OAuth>>,
 }
 
 #[derive(Clone)]
@@ -108,7 +112,14 @@ impl Account {
             )));
         }
         let origins = Some(self.origins_now(provider, false)?);
-        let tokens = Tokens { access, refresh: None, refresh_at: None, expires_at: None, origins };
+        let tokens = Tokens {
+            access,
+            refresh: None,
+            refresh_at: None,
+            expires_at: None,
+            origins,
+            client: None,
+        };
         self.keep(provider, options.label.as_deref(), options.scopes, &tokens).await
     }
 
@@ -162,13 +173,13 @@ impl Account {
     /// their first use is stored before they go there.
     pub(super) async fn admitted(
         &self,
-        tool: Tool<'_>,
+        need: Need<'_>,
         (mut stored, mut tokens): (Stored, Tokens),
     ) -> Result<(Stored, Tokens), ToolError> {
         loop {
             let Connection { id, label, provider, .. } = &stored.connection;
             let mut origins = self.origins_of(provider, &tokens)?;
-            if !origins.api.admit(self.address_of(tool), || self.addresses_of_provider(provider))? {
+            if !origins.api.admit(need.address, || self.addresses_of_provider(provider))? {
                 return Err(self.given_for_elsewhere(&stored.connection));
             }
             if tokens.origins.as_ref() == Some(&origins) {

@@ -50,6 +50,11 @@ impl Account {
         })
     }
 
+    /// The client that these tokens were issued to.
+    pub(super) fn client_of(&self, provider: &str, tokens: &Tokens) -> Result<OAuth, ToolError> {
+        tokens.client.as_deref().map_or_else(|| self.oauth(provider), Ok).cloned()
+    }
+
     /// A form, from the client. `proof` holds the secret parameters, and `rest` the others.
     pub(super) fn client_request(
         &self,
@@ -67,7 +72,10 @@ impl Account {
             .chain(secret.as_deref())
             .for_each(|it| hidden.hide(it));
         let mut form = [proof, rest].concat();
-        let mut request = self.services.network.any()?.post(url);
+        let network = &self.services.network;
+        let is_guarded = oauth.discovery.as_ref().is_some_and(|it| it.keeps_to_public_hosts);
+        let client = if is_guarded { network.public(&url.parse()?)? } else { network.any()? };
+        let mut request = client.post(url);
         match &secret {
             Some(secret) if oauth.uses_basic_auth => {
                 request = request.basic_auth(network::encoded(&id), Some(network::encoded(secret)));
@@ -82,20 +90,23 @@ impl Account {
     pub(super) async fn exchange(
         &self,
         provider: &str,
+        oauth: &OAuth,
         refresh_token: &str,
     ) -> Result<Grant, Denial> {
         let (proof, rest) = ([("refresh_token", refresh_token)], [("grant_type", "refresh_token")]);
-        self.request_grant(provider, &proof, &rest).await
+        self.request_grant(provider, oauth, &proof, &rest).await
     }
 
     /// The caller gives the tokens their origins.
     pub(super) async fn request_grant(
         &self,
         provider: &str,
+        oauth: &OAuth,
         proof: &[(&str, &str)],
         rest: &[(&str, &str)],
     ) -> Result<Grant, Denial> {
-        let (oauth, mut hidden) = (self.oauth(provider)?, Secrets::default());
+        let resource = oauth.discovery.as_ref().map(|it| ("resource", it.resource.as_str()));
+        let (rest, mut hidden) = (&[rest, resource.as_slice()].concat(), Secrets::default());
         let request =
             self.client_request(oauth, &expand(&oauth.token_url)?, proof, rest, &mut hidden)?;
         let asked_at = now_ms();
@@ -123,6 +134,7 @@ impl Account {
             refresh_at: lifetime.map(|it| asked_at.saturating_add(it - margin(it))),
             expires_at: lifetime.map(|it| asked_at.saturating_add(it)),
             origins: None,
+            client: oauth.discovery.is_some().then(|| oauth.clone().into()),
         };
         Ok(Grant { tokens, scopes: fields["scope"].as_str().map(split_scopes) })
     }

@@ -2,6 +2,8 @@
 
 mod authorization;
 mod connections;
+#[cfg(feature = "mcp-client")]
+mod discovery;
 mod grant;
 mod keys;
 mod origins;
@@ -10,6 +12,7 @@ mod refresh;
 mod removal;
 mod resolve;
 mod saved;
+mod servers;
 mod settings;
 
 use std::sync::Arc;

@@ -12,7 +12,7 @@ use crate::{
     call::ToolError,
     catalog::{
         Tool,
-        providers::Provider,
+        providers::{OAuth, Provider},
         template::{Setting, settings},
     },
     services::secrets::Secrets,
@@ -111,12 +111,16 @@ pub(super) fn origin(template: &str) -> Result<String, ToolError> {
 }
 
 fn stated(provider: &Provider) -> impl Iterator<Item = Address<'_>> {
-    provider.base_url.iter().chain(provider.base_urls.values()).map(|url| Some(url.as_str()))
+    let urls = provider.base_url.iter().chain(provider.base_urls.values());
+    urls.chain(&provider.server_urls).map(|url| Some(url.as_str()))
 }
 
 impl Account {
     pub(super) fn address_of(&self, tool: Tool<'_>) -> Address<'_> {
         let provider = self.catalog.settings().providers.get(tool.provider()?)?;
+        if let Some(server) = tool.mcp_server() {
+            return self.url_of_server(server);
+        }
         provider.base_url_for(tool.integration_type()).map(String::as_str)
     }
 
@@ -133,6 +137,23 @@ impl Account {
         let own = providers.filter(|it| is_kind(&it.resource_type)).flat_map(stated);
         let tools = self.catalog.tools().filter(|it| is_kind(&it.settings().access.resource_type));
         own.chain(tools.map(|tool| self.address_of(tool))).collect()
+    }
+
+    /// For a grant from this client. One that was discovered is good for its server alone.
+    pub(super) fn origins_of_grant(
+        &self,
+        provider: &str,
+        oauth: &OAuth,
+    ) -> Result<Origins, ToolError> {
+        if oauth.discovery.is_none() {
+            return self.origins_now(provider, true);
+        }
+        let server = self.provider(provider)?.discovers_at();
+        Ok(Origins {
+            api: ApiOrigins::of(server.map(Some).into_iter().collect()),
+            token_endpoint: Some(origin(&oauth.token_url)?),
+            revocation_endpoint: oauth.revocation.as_ref().and_then(|it| origin(&it.url).ok()),
+        })
     }
 
     /// What the definitions name now, for a plain token or for an OAuth grant.

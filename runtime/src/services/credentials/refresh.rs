@@ -162,16 +162,17 @@ impl Account {
         let (connection, database) = (&stored.connection, self.database().await?);
         let (keyring, old) = (self.keys()?.load()?, self.tokens(stored)?);
         let origins = self.origins_of(&connection.provider, &old)?;
+        let oauth = self.client_of(&connection.provider, &old);
         let refresh_token = old.refresh.ok_or_else(|| self.must_reconnect(connection))?;
-        let endpoint = self.oauth(&connection.provider).ok().map(|it| origin(&it.token_url));
-        if endpoint.transpose()?.is_none_or(|now| Some(now) != origins.token_endpoint) {
+        let oauth = oauth.map_err(|_| self.given_for_elsewhere(connection))?;
+        if Some(origin(&oauth.token_url)?) != origins.token_endpoint {
             return Err(self.given_for_elsewhere(connection));
         }
         let row = Row { database, stored };
         if !row.lease().await? {
             return Ok(None);
         }
-        match self.exchange(&connection.provider, &refresh_token).await {
+        match self.exchange(&connection.provider, &oauth, &refresh_token).await {
             Ok(mut grant) => {
                 grant.tokens.refresh.get_or_insert(refresh_token);
                 grant.tokens.origins = Some(origins);

@@ -60,11 +60,14 @@ impl Account {
         let params = [workspace, user, Text(id)];
         let deleted = self.database().await?.write::<Row>(delete, &params).await?.pop();
         let Some((label, provider, sealed, revoked_at)) = deleted else { return Ok(None) };
-        let has_endpoint = self.oauth(&provider).is_ok_and(|oauth| oauth.revocation.is_some());
+        let tokens = self.opened(&label, &provider, &sealed);
+        let registered = tokens.as_ref().ok().and_then(|tokens| tokens.client.as_deref());
+        let oauth = registered.or(self.oauth(&provider).ok());
+        let has_endpoint = oauth.is_some_and(|oauth| oauth.revocation.is_some());
         if revoked_at.is_some() || !has_endpoint {
             return Ok(Some(Removal::Forgotten));
         }
-        let revoked = match self.opened(&label, &provider, &sealed) {
+        let revoked = match tokens {
             Ok(tokens) => self.revoke(&provider, tokens).await,
             Err(error) => Err(error),
         };
@@ -88,7 +91,8 @@ impl Account {
         provider: &str,
         mut tokens: Tokens,
     ) -> Result<Removal, ToolError> {
-        let (oauth, origins) = (self.oauth(provider)?, self.origins_of(provider, &tokens)?);
+        let oauth = &self.client_of(provider, &tokens)?;
+        let origins = self.origins_of(provider, &tokens)?;
         // A plain token was not issued to this client, and may be in use elsewhere.
         let (Some(revocation), Some(issuer)) = (&oauth.revocation, &origins.token_endpoint) else {
             return Ok(Removal::Forgotten);
@@ -120,7 +124,7 @@ impl Account {
                     && tokens.refresh_at.is_some_and(|time| time <= now_ms())
                     && *issuer == origin(&oauth.token_url)?
                 {
-                    let grant = self.exchange(provider, refresh).await;
+                    let grant = self.exchange(provider, oauth, refresh).await;
                     tokens = grant.map_err(|denial| denial.error)?.tokens;
                 }
                 let secret = oauth.client_secret.as_deref().map(expand).transpose()?;

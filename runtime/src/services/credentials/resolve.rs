@@ -11,6 +11,7 @@ use super::{
     Account, Connection, SavedResource,
     connections::{Stored, Tokens},
     listed,
+    origins::Address,
     saved::Texts,
 };
 use crate::{
@@ -98,18 +99,41 @@ impl fmt::Debug for Credentials {
     }
 }
 
+/// What a token is wanted for: a tool, or an MCP server's resources and prompts.
+#[derive(Clone, Copy)]
+pub(super) struct Need<'a> {
+    pub name: &'a str,
+    pub provider: &'a str,
+    pub scopes: &'a [String],
+    pub address: Address<'a>,
+}
+
 impl Account {
+    fn need_of<'a>(&'a self, tool: Tool<'a>) -> Need<'a> {
+        let (provider, scopes) =
+            (tool.provider().unwrap_or_default(), &tool.settings().access.scopes);
+        Need { name: tool.name(), provider, scopes, address: self.address_of(tool) }
+    }
+
     /// A newer access token for a call, for when the provider has refused the last one.
     pub(crate) async fn renew(
         &self,
         tool: Tool<'_>,
         credentials: &Credentials,
     ) -> Result<String, ToolError> {
+        self.renew_for(self.need_of(tool), credentials).await
+    }
+
+    pub(super) async fn renew_for(
+        &self,
+        need: Need<'_>,
+        credentials: &Credentials,
+    ) -> Result<String, ToolError> {
         let stale = credentials.state().refreshable.clone();
         let stale = stale.ok_or_else(|| {
             ToolError::forbidden("The token was refused, and cannot be refreshed. Replace it.")
         })?;
-        let (stored, tokens) = self.admitted(tool, self.refreshed(&stale).await?).await?;
+        let (stored, tokens) = self.admitted(need, self.refreshed(&stale).await?).await?;
         let mut state = credentials.state();
         state.take_up(&tokens.access);
         state.refreshable = Some(stored);
@@ -129,33 +153,44 @@ impl Account {
             (credentials.resource, credentials.secrets) = (Some(resource), secrets);
         }
         let provider = tool.provider().map(|name| self.provider(name)).transpose()?;
-        if let Some(provider) = provider.filter(|provider| provider.needs_token()) {
-            let named = generated(tool, arguments, CONNECTION_ARGUMENT);
-            match self.local_token(provider).filter(|_| named.is_none()) {
-                Some(token) => state.take_up(&token),
-                None => {
-                    let (stored, tokens) =
-                        self.usable(tool, self.choose(tool, named).await?).await?;
-                    // A refresh may have narrowed the grant.
-                    self.check_scopes(tool, provider, &stored.connection)?;
-                    state.take_up(&tokens.access);
-                    credentials.connection = Some(stored.connection.clone());
-                    state.refreshable = tokens.refresh.is_some().then_some(stored);
-                }
-            }
+        credentials.state = state.into();
+        if !provider.is_some_and(Provider::needs_token) {
+            return Ok(credentials);
         }
-        credentials.access_token = state.token.clone();
-        Ok(Credentials { state: state.into(), ..credentials })
+        let named = generated(tool, arguments, CONNECTION_ARGUMENT);
+        self.with_token(credentials, self.need_of(tool), named).await
+    }
+
+    pub(super) async fn with_token(
+        &self,
+        mut credentials: Credentials,
+        need: Need<'_>,
+        named: Option<&str>,
+    ) -> Result<Credentials, ToolError> {
+        let provider = self.provider(need.provider)?;
+        let token = match self.local_token(provider).filter(|_| named.is_none()) {
+            Some(token) => token,
+            None => {
+                let (stored, tokens) = self.usable(need, self.choose(need, named).await?).await?;
+                // A refresh may have narrowed the grant.
+                self.check_scopes(need, provider, &stored.connection)?;
+                credentials.connection = Some(stored.connection.clone());
+                credentials.state().refreshable = tokens.refresh.is_some().then_some(stored);
+                tokens.access
+            }
+        };
+        credentials.state().take_up(&token);
+        Ok(Credentials { access_token: Some(token), ..credentials })
     }
 }
 
 /// None, where the connection's scopes are not known.
 fn missing_scopes<'a>(
-    tool: Tool<'a>,
+    need: Need<'a>,
     provider: &Provider,
     connection: &Connection,
 ) -> Vec<&'a str> {
-    let needed = &tool.settings().access.scopes;
+    let needed = need.scopes;
     connection.scopes.as_ref().map_or_else(Vec::new, |held| provider.missing_scopes(needed, held))
 }
 
@@ -171,17 +206,17 @@ impl Account {
         Some(token.trim().to_owned()).filter(|token| !token.is_empty())
     }
 
-    async fn usable(&self, tool: Tool<'_>, stored: Stored) -> Result<(Stored, Tokens), ToolError> {
+    async fn usable(&self, need: Need<'_>, stored: Stored) -> Result<(Stored, Tokens), ToolError> {
         let tokens = self.tokens(&stored)?;
-        let (stored, tokens) = self.admitted(tool, (stored, tokens)).await?;
+        let (stored, tokens) = self.admitted(need, (stored, tokens)).await?;
         let version = stored.version;
         let fresh = self.fresh(stored, tokens).await?;
         // Newer tokens may be those of a user who has connected again, under other definitions.
-        if fresh.0.version == version { Ok(fresh) } else { self.admitted(tool, fresh).await }
+        if fresh.0.version == version { Ok(fresh) } else { self.admitted(need, fresh).await }
     }
 
-    async fn choose(&self, tool: Tool<'_>, named: Option<&str>) -> Result<Stored, ToolError> {
-        let name = tool.provider().unwrap_or_default();
+    async fn choose(&self, need: Need<'_>, named: Option<&str>) -> Result<Stored, ToolError> {
+        let name = need.provider;
         let provider = self.provider(name)?;
         let mut own = self.stored().await?;
         own.retain(|stored| stored.connection.provider == name);
@@ -189,7 +224,7 @@ impl Account {
             named.is_none_or(|named| connection.id == named || connection.label == named)
         };
         let fits = |Stored { connection, .. }: &Stored| {
-            !connection.is_revoked && missing_scopes(tool, provider, connection).is_empty()
+            !connection.is_revoked && missing_scopes(need, provider, connection).is_empty()
         };
         let mut fitting: Vec<Stored> = own.extract_if(.., |it| is_named(it) && fits(it)).collect();
         if fitting.len() > 1 {
@@ -206,7 +241,7 @@ impl Account {
         }
         if let Some(Stored { connection, .. }) = own.iter().rfind(|stored| is_named(stored)) {
             if !connection.is_revoked {
-                self.check_scopes(tool, provider, connection)?;
+                self.check_scopes(need, provider, connection)?;
             }
             return Err(self.must_reconnect(connection));
         }
@@ -224,17 +259,17 @@ impl Account {
 
     fn check_scopes(
         &self,
-        tool: Tool<'_>,
+        need: Need<'_>,
         provider: &Provider,
         connection: &Connection,
     ) -> Result<(), ToolError> {
-        let missing = missing_scopes(tool, provider, connection);
+        let missing = missing_scopes(need, provider, connection);
         if missing.is_empty() {
             return Ok(());
         }
         Err(ToolError::forbidden(format!(
             "`{}` needs the scope {}, which the connection `{}` was not granted. {}",
-            tool.name(),
+            need.name,
             listed(&missing),
             connection.label,
             self.how_to_connect(
@@ -282,7 +317,7 @@ impl Account {
             }
         };
         let command = format!("connect {provider}{}", options.iter().map(flag).collect::<String>());
-        if self.oauth(provider).is_err() {
+        if !self.provider(provider).is_ok_and(Provider::connects_by_oauth) {
             return self.how_to(
                 &format!("{command} --token"),
                 "POST",

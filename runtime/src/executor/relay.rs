@@ -1,0 +1,186 @@
+//! The seam through which a door reaches what MCP servers have besides tools.
+#![allow(missing_docs)]
+
+#[cfg(feature = "integrations")]
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use tokio::sync::broadcast;
+
+use super::{Caller, Context, Executor, progress::Reporter};
+#[cfg(feature = "integrations")]
+use crate::services::credentials::{Account, Credentials};
+use crate::{
+    call::{BoxFuture, ErrorKind, ToolError},
+    catalog::settings::Passed,
+};
+
+pub trait Relay: Send + Sync {
+    /// Gives MCP's own JSON: an array for a list, and text or null for instructions.
+    fn fetch<'a>(
+        &'a self,
+        visit: &'a Visit,
+        wanted: &'a Wanted,
+    ) -> BoxFuture<'a, Result<Value, ToolError>>;
+
+    fn changes(&self) -> broadcast::Receiver<Change>;
+}
+
+#[derive(Clone)]
+pub enum Wanted {
+    Instructions,
+    List(List),
+    Resource { uri: String },
+    Prompt { name: String, arguments: Option<Map<String, Value>> },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum List {
+    Tools,
+    Resources,
+    Templates,
+    Prompts,
+}
+
+/// A server says that one of its lists has changed.
+#[derive(Clone)]
+pub struct Change {
+    pub server: String,
+    /// Whose process or connection it is, unless all share it.
+    pub owner: Option<(String, String)>,
+    pub list: Passed,
+}
+
+/// One caller's request to one server.
+#[derive(Clone)]
+pub struct Visit {
+    pub(crate) server: String,
+    pub(crate) caller: Caller,
+    pub(crate) progress: Option<Reporter>,
+    /// For a server with a `provider`.
+    #[cfg(feature = "integrations")]
+    token: Option<(Account, Arc<Credentials>)>,
+}
+
+impl Visit {
+    /// With no credentials.
+    pub(crate) fn new(server: &str, caller: Caller) -> Self {
+        Self {
+            server: server.to_owned(),
+            caller,
+            progress: None,
+            #[cfg(feature = "integrations")]
+            token: None,
+        }
+    }
+}
+
+#[cfg(feature = "integrations")]
+impl Visit {
+    /// Which of the caller's connections it acts with.
+    pub(crate) fn connection(&self) -> Option<String> {
+        Some(self.token.as_ref()?.1.connection()?.id.clone())
+    }
+
+    /// Those that carry the caller's newest token.
+    pub(crate) fn headers(&self) -> Result<Vec<(String, String)>, ToolError> {
+        let Some((account, credentials)) = &self.token else { return Ok(Vec::new()) };
+        account.server_headers(&self.server, credentials)
+    }
+
+    /// After the server has refused the token. Returns whether there is a newer one.
+    pub(crate) async fn renew(&self) -> Result<bool, ToolError> {
+        let Some((account, credentials)) = &self.token else { return Ok(false) };
+        account.renew_for_server(&self.server, credentials).await.map(|()| true)
+    }
+
+    pub(crate) fn hide_token(&self, value: &mut Value) {
+        if let Some((_, credentials)) = &self.token {
+            credentials.state().secrets.scrub_result(value);
+        }
+    }
+}
+
+#[cfg(not(feature = "integrations"))]
+impl Visit {
+    pub(crate) fn connection(&self) -> Option<String> {
+        None
+    }
+
+    pub(crate) fn headers(&self) -> Result<Vec<(String, String)>, ToolError> {
+        Ok(Vec::new())
+    }
+
+    pub(crate) async fn renew(&self) -> Result<bool, ToolError> {
+        Ok(false)
+    }
+
+    pub(crate) fn hide_token(&self, _: &mut Value) {}
+}
+
+impl Context {
+    pub(crate) fn visit(&self, server: &str) -> Visit {
+        let call = &*self.call;
+        Visit {
+            server: server.to_owned(),
+            caller: call.caller.clone(),
+            progress: call.progress.clone(),
+            #[cfg(feature = "integrations")]
+            token: (call.credentials.get())
+                .filter(|it| it.access_token().is_some())
+                .map(|it| (call.executor.account(&call.caller), Arc::clone(it))),
+        }
+    }
+}
+
+impl Executor {
+    /// With the caller's token, if the server has a `provider`.
+    pub(crate) async fn visit(&self, server: &str, caller: &Caller) -> Result<Visit, ToolError> {
+        let visit = Visit::new(server, caller.clone());
+        let options = self.catalog().settings().server_options.get(server);
+        if options.is_none_or(|options| options.provider.is_none()) {
+            return Ok(visit);
+        }
+        #[cfg(feature = "integrations")]
+        {
+            let account = self.account(caller);
+            let credentials = account.credentials_for_server(server).await?;
+            Ok(Visit { token: Some((account, credentials.into())), ..visit })
+        }
+        #[cfg(not(feature = "integrations"))]
+        Err(ToolError::internal(format!(
+            "MCP server `{server}` needs tooldef-runtime's feature `integrations`."
+        )))
+    }
+
+    pub(crate) fn relay(&self) -> Option<&dyn Relay> {
+        self.plan.backends.iter().find_map(|backend| backend.relay())
+    }
+
+    /// Asks a server for this caller, within a call's time and in one of the caller's turns.
+    pub(crate) async fn fetch(
+        &self,
+        server: &str,
+        caller: &Caller,
+        wanted: &Wanted,
+    ) -> Result<Value, ToolError> {
+        let relay = self.relay().ok_or_else(|| {
+            ToolError::internal("MCP servers need tooldef-runtime's feature `mcp-client`.")
+        })?;
+        let fetching = async {
+            let mut turn = self.services.turns.take(caller, !caller.is_local())?;
+            if let Some(started) = turn.wait() {
+                let _ = started.await;
+            }
+            let visit = self.visit(server, caller).await?;
+            let mut value = relay.fetch(&visit, wanted).await?;
+            visit.hide_token(&mut value);
+            Ok(value)
+        };
+        let limit = self.plan.limits.timeout;
+        tokio::time::timeout(limit, fetching).await.unwrap_or_else(|_| {
+            let message = format!("MCP server `{server}` did not answer within {limit:?}.");
+            Err(ToolError::new(ErrorKind::Timeout, message))
+        })
+    }
+}
