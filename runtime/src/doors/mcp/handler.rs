@@ -1,6 +1,6 @@
 //! Answers a client's requests, whatever the transport.
 
-use std::{collections::HashMap, io, sync::Arc};
+use std::sync::{Arc, OnceLock};
 
 use axum::http::request::Parts;
 use rmcp::{
@@ -33,29 +33,28 @@ pub(super) struct Handler {
     executor: Executor,
     default_caller: Caller,
     identity: Implementation,
-    /// For the whole catalog, since each caller is offered a different part of it.
-    listings: HashMap<String, Listing>,
+    /// By tool. Each is made when first wanted, since it holds every shared type that it reaches.
+    listings: Vec<OnceLock<Result<Listing, ErrorData>>>,
     gateway: Gateway,
     calls: Exchanges<CallResult>,
     fetches: Exchanges<Result<Value, ErrorData>>,
 }
 
 impl Handler {
-    pub fn new(
-        executor: Executor,
-        default_caller: Caller,
-        identity: Implementation,
-    ) -> io::Result<Arc<Self>> {
-        let listing = |tool: Tool<'_>| match serde_json::from_value(mcp_tool(tool)) {
-            Ok(listing) => Ok((tool.name().to_owned(), listing)),
-            Err(error) => {
-                Err(io::Error::other(format!("cannot list `{}` over MCP: {error}", tool.name())))
-            }
-        };
-        let listings = executor.catalog().tools().map(listing).collect::<io::Result<_>>()?;
+    pub fn new(executor: Executor, default_caller: Caller, identity: Implementation) -> Arc<Self> {
+        let listings = executor.catalog().tools().map(|_| OnceLock::new()).collect();
         let (gateway, calls, fetches) =
             (Gateway(executor.clone()), Default::default(), Default::default());
-        Ok(Arc::new(Self { executor, default_caller, identity, listings, gateway, calls, fetches }))
+        Arc::new(Self { executor, default_caller, identity, listings, gateway, calls, fetches })
+    }
+
+    fn listing(&self, tool: Tool<'_>) -> &Result<Listing, ErrorData> {
+        self.listings[tool.index].get_or_init(|| {
+            serde_json::from_value(mcp_tool(tool)).map_err(|error| {
+                let message = format!("`{}` cannot be listed over MCP: {error}", tool.name());
+                ErrorData::internal_error(message, None)
+            })
+        })
     }
 
     fn caller<'a>(&'a self, context: &'a RequestContext<RoleServer>) -> &'a Caller {
@@ -90,15 +89,17 @@ impl Handler {
         }
         let read = |blocks: &Value| Vec::<ContentBlock>::deserialize(blocks).ok();
         let upstream = result.mcp_content.as_ref().and_then(read);
-        let has_schema =
-            self.listings.get(tool.name()).is_some_and(|listing| listing.output_schema.is_some());
+        let has_schema = tool.row().returns.is_some()
+            && self.listing(tool).as_ref().is_ok_and(|listing| listing.output_schema.is_some());
         let is_relayed = upstream.is_some();
         let blocks = upstream.unwrap_or_else(|| vec![ContentBlock::text(result.text())]);
         // Shortened, the content no longer fits `outputSchema`. As a success, clients would discard it.
         if result.error.is_some() || (result.truncated && has_schema && !is_relayed) {
             return CallToolResult::error(blocks);
         }
-        if is_relayed && !has_schema && blocks_of(&result.content).is_some() {
+        let repeats_blocks = blocks_of(&result.content).is_some()
+            || tool.mcp_server().is_none() && result.content["base64"].is_string();
+        if is_relayed && !has_schema && repeats_blocks {
             return CallToolResult::success(blocks);
         }
         let is_structured = match result.content {
@@ -293,7 +294,7 @@ impl ServerHandler for Handler {
         first_page(request)?;
         let offered = self.executor.tools(self.caller(&context));
         let mut listings: Vec<_> =
-            offered.tools().filter_map(|tool| self.listings.get(tool.name())).cloned().collect();
+            offered.tools().map(|tool| self.listing(tool).clone()).collect::<Result<_, _>>()?;
         if revision(&context).as_str() < ProtocolVersion::V_2025_06_18.as_str() {
             listings.iter_mut().for_each(|listing| listing.output_schema = None);
         }

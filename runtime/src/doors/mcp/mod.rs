@@ -94,7 +94,7 @@ impl McpServer {
     ///
     /// Handlers must not print to stdout meanwhile.
     pub async fn serve_stdio(self) -> io::Result<()> {
-        stdio::serve(Handler::new(self.executor, self.caller, self.identity)?).await
+        stdio::serve(Handler::new(self.executor, self.caller, self.identity)).await
     }
 
     /// The streamable HTTP endpoint, to mount at any path. It keeps no sessions.
@@ -123,10 +123,7 @@ impl McpServer {
         config.json_response = true;
         config.max_request_body_bytes = MAX_CALL_BYTES;
         let handler = Handler::new(self.executor, self.caller, self.identity);
-        let for_request = move || match &handler {
-            Ok(handler) => Ok(Arc::clone(handler)),
-            Err(error) => Err(io::Error::other(error.to_string())),
-        };
+        let for_request = move || Ok(Arc::clone(&handler));
         let sessions = Arc::new(NeverSessionManager::default());
         let service: MethodRouter =
             any_service(StreamableHttpService::new(for_request, sessions, config));
