@@ -5,7 +5,7 @@ reference: {template: reference.j2}
 capabilities: {send: Can send}
 policy: {allow: [read_files], ask: [send]}
 servers:
-  local: {command: [server, "8080"], env: {TOKEN: "${TOKEN}"}, cwd: work}
+  local: {command: [server, "8080"], env: {TOKEN: "${TOKEN}"}, cwd: work, per_user: true, pass: [prompts]}
   remote: {url: "http://localhost/mcp", headers: {X-Team: a}}
 types:
   tree:
@@ -57,6 +57,7 @@ tools:
     description: Archive a note
     route: {namespace: desk, feature: notes, method: post, scope: member, action: archive}
     internal: false
+    deprecated: true
     args: {id: string}
   find:
     description: Find files
@@ -88,6 +89,18 @@ tools:
     description: Run a statement
     sql: {query_arg: text, parameters_arg: values, write: true}
     args: {text: string, values: array}
+  upload:
+    description: Upload a file
+    provider: drive
+    resource_type: team
+    args:
+      file: {type: string, required: false, send_as: base64, media_type: image/png}
+    http: {method: post, path: /files, content_type: multipart/form-data, optional_body: true, page: {token: at, with: [size]}}
+imports:
+  notes: {mcp: notes.json, except: [wipe], prefix: notes., drop_args: [raw], warnings: false}
+  library: {openapi: library.json, only: [listBooks], deprecated: false}
+patch:
+  listBooks: {description: Search the books}
 resources:
   notes:
     namespace: desk
@@ -105,6 +118,8 @@ providers:
     query: {version: 2}
     token: ${DRIVE_TOKEN}
     resource_type: team
+    error_when: {ok: false}
+    error_message: error
     scope_covers: {write: [read]}
     pickers:
       file: {tool: find, items: files, search: text, parent: folder, root: top, folder_when: {kind: folder}}

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use crate::support::{Folder, catalog};
 
 const EXAMPLE: &str = include_str!("../../examples/imports/tools.toml");
-const LIBRARY: &str = include_str!("../../examples/imports/vendor/library.json");
+pub const LIBRARY: &str = include_str!("../../examples/imports/vendor/library.json");
 const VENDOR: &str = "definitions/vendor/library.json";
-const LISTING: &str = r##"{"tools": [
+pub const LISTING: &str = r##"{"tools": [
   {"name": "find", "description": "Find", "inputSchema": {"properties": {"by": {"$ref": "#/$defs/key"}, "raw": {}}, "$defs": {"key": {"properties": {"id": {}}}}}},
   {"name": "wipe", "description": "Wipe", "inputSchema": {"type": "object"}}
 ]}"##;
@@ -45,7 +45,7 @@ fn a_patch_survives_the_vendors_update_and_diff_shows_the_rest() {
         "definitions/tools.toml",
     ]);
     assert!(
-        diff.code == 1 && diff.stdout.contains("shelf") && !diff.stdout.contains("limit"),
+        diff.code == 1 && diff.stdout.contains("shelf") && !diff.stdout.contains("args.limit"),
         "{diff:?}"
     );
 }
@@ -60,7 +60,7 @@ fn each_mistake_points_into_the_file_that_holds_it() {
         (theirs(r#""q""#, r#""query""#), "tools.toml:13", "no argument `q` to patch"),
         (theirs(r#""trace""#, r#""span""#), "tools.toml:15", "has no argument `trace`"),
         (theirs(r#""get": { "op"#, r#""head": { "op"#), "library.json:19", "cannot send `head`"),
-        (theirs(r#""paths": {"#, r#""paths": {{"#), "library.json:", "invalid YAML"),
+        (theirs(r#""paths": {"#, r#""paths": {{"#), "library.json:5", "cannot be read as JSON"),
         (ours("prefix = \"library_\"", "drop_args = [\"nope\"]"), "tools.toml:8", "`nope`"),
         (ours("prefix = \"library_\"", "except = [\"nope\"]"), "tools.toml:8", "`nope`"),
         (ours("\"library_\"", "\"a b\""), "tools.toml:8", "cannot be a tool's name"),

@@ -4,10 +4,12 @@ use serde_json::{Value, json};
 use tooldef_codegen::{Definitions, Diagnostics, Outputs, definition_schema, limits};
 use tooldef_runtime::Catalog;
 
-use crate::support::Folder;
+use crate::{imports, support::Folder};
 
 const TOML: &str = include_str!("../definitions/every_key.toml");
 const YAML: &str = include_str!("../definitions/every_key.yaml");
+const VENDORS: [(&str, &str); 2] =
+    [("library.json", imports::LIBRARY), ("notes.json", imports::LISTING)];
 const TOOL: &str = "[tools.t]\ndescription = 'A tool'\n";
 
 /// Loads the first of these files, from a folder that holds them all.
@@ -20,7 +22,8 @@ fn load(files: &[(&str, &str)]) -> Result<Catalog, Diagnostics> {
 }
 
 fn outputs(name: &str, text: &str) -> Vec<String> {
-    let files = [(name, text), ("prompt.j2", "Hello"), ("reference.j2", "# Ours")];
+    let files = [&[(name, text), ("prompt.j2", "Hello"), ("reference.j2", "# Ours")], &VENDORS[..]]
+        .concat();
     let outputs = Outputs::new(&load(&files).unwrap()).unwrap();
     outputs.files().map(|(_, text)| text.to_owned()).collect()
 }
@@ -181,7 +184,8 @@ fn mutated_files_never_panic() {
         "minimum",
     ];
     let mut random = fastrand::Rng::with_seed(7);
-    let (mut accepted, mut refused) = (0, 0);
+    let (mut accepted, mut refused, folder) = (0, 0, Folder::empty());
+    VENDORS.iter().for_each(|(path, text)| folder.write(path, text));
     for (name, text) in [("a.toml", TOML), ("a.yaml", YAML)] {
         let lines: Vec<&str> = text.lines().filter(|line| !line.contains(".j2")).collect();
         let text = lines.join("\n");
@@ -198,7 +202,7 @@ fn mutated_files_never_panic() {
                 tokens[at] =
                     if random.bool() { random.choice(words).unwrap() } else { tokens[other] };
             }
-            match Definitions::parse(name, &tokens.concat()) {
+            match Definitions::parse(folder.path().join(name), &tokens.concat()) {
                 Ok(definitions) => {
                     accepted += usize::from(definitions.catalog().all().prompt().contains("call"))
                 }

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 use tooldef_runtime::internal::nearest;
 
-use super::{ImportError, Table, file::DraftTool, names::is_tool_name};
+use super::{DraftTool, ImportError, Table, names::is_tool_name};
 use crate::{glob, patch::forget_argument};
 
 const MAX_LISTED_NAMES: usize = 32;

@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::Path};
 use serde_json::Value;
 
 use super::schema::{Graph, Translator};
-use super::{Choices, ImportError, Imported, Table, table, writer};
+use super::{Choices, DraftTool, ImportError, Imported, Table, table, writer};
 use crate::{Diagnostics, limits::MAX_FILE_BYTES, load, lower};
 
 const COMMENT: &str = "\
@@ -25,17 +25,6 @@ pub(super) struct Draft {
     pub credentials: Vec<String>,
     /// The other files that were read or looked for.
     pub inputs: Vec<std::path::PathBuf>,
-}
-
-pub(super) struct DraftTool {
-    pub name: String,
-    /// The tool's keys that are not schemas.
-    pub keys: Table,
-    /// As [`Graph::load`] gave it, like `returns`.
-    pub arguments: Value,
-    /// By argument, its keys that are not schemas.
-    pub argument_keys: Vec<(String, Table)>,
-    pub returns: Option<Value>,
 }
 
 /// How much of a tool is written as raw JSON Schema.

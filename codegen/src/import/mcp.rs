@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::choices;
-use super::file::{Draft, DraftTool};
 use super::names::{Names, cleaned, is_tool_name};
 use super::{Choices, ImportError, Imported, Table, check_size, table, text};
+use super::{DraftTool, file::Draft};
 
 const HINTS: [(&str, &str); 4] = [
     ("readOnlyHint", "read_only"),

@@ -5,6 +5,7 @@
 //! assembles and checks, and `writer` lays out the TOML.
 
 mod choices;
+mod draft_tool;
 mod file;
 mod mcp;
 pub(crate) mod names;
@@ -12,6 +13,7 @@ mod openapi;
 mod schema;
 mod writer;
 
+use draft_tool::DraftTool;
 use std::fmt;
 
 pub use choices::Choices;

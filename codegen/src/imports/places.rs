@@ -74,7 +74,8 @@ impl Vendor {
 
     pub fn report_failure(&mut self, message: &str, diagnostics: &mut Diagnostics) {
         let file = diagnostics.add_source(self.path.display().to_string(), &self.text);
-        if message.contains("cannot be read as") && syntax::parse_yaml(file, diagnostics).is_none()
+        if message.contains("cannot be read as YAML")
+            && syntax::parse_yaml(file, diagnostics).is_none()
         {
             return;
         }

@@ -11,7 +11,7 @@ use super::parameters::described;
 use super::request::{Argument, Place, Request};
 use super::schemas::Schemas;
 use super::security::Access;
-use super::style::{self, Sending};
+use super::{request::Sending, style};
 use crate::import::schema::keywords::{self, ANNOTATIONS};
 use crate::import::{Table, text};
 

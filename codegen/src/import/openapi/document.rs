@@ -2,22 +2,20 @@
 
 use std::path::Path;
 
-use serde_json::{Number, Value};
+use serde_json::Value;
 
 use super::files::Files;
-use super::swagger;
-use crate::Diagnostics;
+use super::parse::parse;
 use crate::import::schema::child;
 use crate::import::{ImportError, Table};
 use crate::limits::MAX_IMPORT_INDIRECTION;
-use crate::syntax::{self, Data};
 
 pub struct Document {
     root: Value,
     pub files: Files,
     /// Also for Swagger 2.0, once that is rewritten.
     pub is_3_0: bool,
-    is_swagger: bool,
+    pub is_swagger: bool,
 }
 
 /// A part of the document, and the JSON Pointer to it.
@@ -50,14 +48,16 @@ impl Document {
         };
         let mut files = Files::join(&mut root, location, input.len());
         warnings.append(&mut files.warnings);
-        let mut document = Self { root, files, is_3_0, is_swagger };
-        let edits = if is_swagger { swagger::edits(&document) } else { Vec::new() };
+        Ok(Self { root, files, is_3_0, is_swagger })
+    }
+
+    /// Sets keys, by the pointer to the object that gets them.
+    pub fn edit(&mut self, edits: Vec<(String, Table)>) {
         for (pointer, keys) in edits {
-            if let Some(Value::Object(part)) = document.root.pointer_mut(&pointer) {
+            if let Some(Value::Object(part)) = self.root.pointer_mut(&pointer) {
                 part.extend(keys);
             }
         }
-        Ok(document)
     }
 
     /// The pointer to the schemas that have names.
@@ -142,52 +142,5 @@ pub fn spelling(value: &Value) -> Option<String> {
         Value::String(text) => Some(text.clone()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
-    }
-}
-
-/// Reads JSON or YAML that will be at `pointer`. The error continues "it ...".
-pub fn parse(
-    text: &str,
-    name: &str,
-    pointer: &str,
-    warnings: &mut Vec<String>,
-) -> Result<Value, String> {
-    let text = text.trim_start_matches('\u{feff}');
-    serde_json::from_str(text).or_else(|error| {
-        let mut diagnostics = Diagnostics::default();
-        let file = diagnostics.add_source(name.into(), text);
-        match syntax::parse(Path::new("input.yaml"), file, None, &mut diagnostics) {
-            Some(root) => Ok(to_json(root, diagnostics.text(file), pointer, warnings)),
-            None if text.trim_start().starts_with('{') => {
-                Err(format!("cannot be read as JSON: {error}"))
-            }
-            None => Err(format!("cannot be read as YAML:\n{diagnostics}")),
-        }
-    })
-}
-
-fn to_json(node: syntax::Node, source: &str, pointer: &str, warnings: &mut Vec<String>) -> Value {
-    match node.data {
-        Data::Text(text) => text.into(),
-        Data::Scalar(value, _) => value,
-        // A number too large for a definition file, which JSON's reader would round as well.
-        Data::Reported => {
-            let written = source.get(node.span.start..node.span.end).unwrap_or_default();
-            written.parse().ok().and_then(Number::from_f64).map_or(written.into(), Value::from)
-        }
-        Data::List(items) => (items.into_iter().enumerate())
-            .map(|(index, item)| to_json(item, source, &format!("{pointer}/{index}"), warnings))
-            .collect(),
-        Data::Table(entries) => {
-            let mut table = Table::new();
-            for entry in entries {
-                let pointer = child(pointer, &entry.name);
-                let value = to_json(entry.node, source, &pointer, warnings);
-                if table.insert(entry.name, value).is_some() {
-                    warnings.push(format!("at #{pointer}: this is given twice; the last counts"));
-                }
-            }
-            table.into()
-        }
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::document::parse;
+use super::parse::parse;
 use crate::import::names::cleaned;
 use crate::limits::{MAX_IMPORT_BYTES, MAX_IMPORT_FILES};
 

@@ -7,6 +7,7 @@ mod files;
 mod media;
 mod operations;
 mod parameters;
+mod parse;
 mod providers;
 mod request;
 mod schemas;
@@ -24,8 +25,8 @@ use self::operations::Operation;
 use self::providers::Providers;
 use self::request::Request;
 use self::schemas::Schemas;
-use super::file::{Draft, DraftTool};
 use super::{Choices, ImportError, Imported, check_size, table, text};
+use super::{DraftTool, file::Draft};
 
 /// Says which operations to import, and where their requests go.
 #[derive(Clone, Debug, Default)]
@@ -104,7 +105,10 @@ impl OpenApiOptions {
 pub fn openapi(input: &str, options: &OpenApiOptions) -> Result<Imported, ImportError> {
     check_size(input)?;
     let mut warnings = Vec::new();
-    let document = Document::read(input, options.location.as_deref(), &mut warnings)?;
+    let mut document = Document::read(input, options.location.as_deref(), &mut warnings)?;
+    if document.is_swagger {
+        document.edit(swagger::edits(&document));
+    }
     let files = &document.files;
     let imported = draft(&document, options, warnings).and_then(|mut draft| {
         draft.warnings.iter_mut().for_each(|warning| *warning = files.named_in(warning));

@@ -9,7 +9,7 @@ use super::operations::Operation;
 use super::request::{Argument, Place, Placeholder, Request};
 use super::schemas::Schemas;
 use super::security::Access;
-use super::style::{self, Sending};
+use super::{request::Sending, style};
 use crate::import::Table;
 use crate::import::names::is_header_name;
 

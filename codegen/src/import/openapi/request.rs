@@ -5,10 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::operations::Operation;
-use super::style::Sending;
-use crate::import::file::DraftTool;
 use crate::import::names::{Names, cleaned};
-use crate::import::{Table, table};
+use crate::import::{DraftTool, Table, table};
 
 /// The arguments that tooldef itself may add to a tool.
 const GENERATED: [&str; 4] = ["explanation", "cursor", "connection_id", "integration_resource_id"];
@@ -25,6 +23,20 @@ pub enum Place {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Placeholder {
     pub keeps_slashes: bool,
+}
+
+/// An argument's keys of the same names.
+#[derive(Default, PartialEq)]
+pub struct Sending {
+    pub separator: Option<&'static str>,
+    pub send_as: Option<&'static str>,
+    pub media_type: Option<String>,
+}
+
+impl Sending {
+    pub fn of(send_as: &'static str) -> Self {
+        Self { send_as: Some(send_as), ..Self::default() }
+    }
 }
 
 pub struct Argument {

@@ -4,23 +4,9 @@ use serde_json::Value;
 
 use super::document::Node;
 use super::media::{self, Encoding};
-use super::request::Place;
+use super::request::{Place, Sending};
 use super::schemas::Schemas;
 use crate::import::schema::keywords;
-
-/// An argument's keys of the same names.
-#[derive(Default, PartialEq)]
-pub struct Sending {
-    pub separator: Option<&'static str>,
-    pub send_as: Option<&'static str>,
-    pub media_type: Option<String>,
-}
-
-impl Sending {
-    pub fn of(send_as: &'static str) -> Self {
-        Self { send_as: Some(send_as), ..Self::default() }
-    }
-}
 
 /// What a value is, as far as that matters for writing it as text.
 #[derive(Clone, Copy, PartialEq)]
