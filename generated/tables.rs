@@ -542,7 +542,7 @@ static RAW_SCHEMAS: [Lazy<RawSchema>; 0] = [];
 
 static SETTINGS: [Lazy<RunSettings>; 1] = [
     Lazy::new(
-        "{\"allow\":[\"access_time\",\"read_files\"],\"ask\":[\"edit_files\"],\"servers\":{\"slack\":{\"stdio\":{\"command\":[\"npx\",\"-y\",\"@modelcontextprotocol/server-slack\"],\"env\":{\"SLACK_BOT_TOKEN\":\"${SLACK_BOT_TOKEN}\",\"SLACK_TEAM_ID\":\"${SLACK_TEAM_ID}\"},\"cwd\":null}}},\"providers\":{},\"tools\":[{\"backend\":{\"builtin\":\"list_dir\"}},{\"backend\":{\"builtin\":\"read_file\"}},{\"backend\":{\"builtin\":\"write_file\"},\"hints\":{\"read_only\":null,\"destructive\":null,\"idempotent\":true,\"open_world\":null}},{\"backend\":{\"builtin\":\"text_uppercase\"},\"hints\":{\"read_only\":true,\"destructive\":null,\"idempotent\":null,\"open_world\":false}},{\"backend\":{\"builtin\":\"current_time\"}},{\"backend\":{\"builtin\":\"run_command\"},\"timeout_ms\":120000},{\"backend\":{\"mcp\":{\"server\":\"slack\",\"name\":\"slack_post_message\",\"name_when\":[[\"thread_ts\",\"slack_reply_to_thread\"]]}},\"hints\":{\"read_only\":null,\"destructive\":false,\"idempotent\":null,\"open_world\":null},\"remote_args\":{\"channel\":\"channel_id\",\"message\":\"text\"}},{\"backend\":{\"mcp\":{\"server\":\"slack\",\"name\":\"slack_list_channels\",\"name_when\":[]}},\"hints\":{\"read_only\":true,\"destructive\":null,\"idempotent\":null,\"open_world\":null}}]}",
+        "{\"allow\":[\"access_time\",\"read_files\"],\"ask\":[\"edit_files\"],\"servers\":{\"slack\":{\"stdio\":{\"command\":[\"npx\",\"-y\",\"@modelcontextprotocol/server-slack\"],\"env\":{\"SLACK_BOT_TOKEN\":\"${SLACK_BOT_TOKEN}\",\"SLACK_TEAM_ID\":\"${SLACK_TEAM_ID}\"},\"cwd\":null}}},\"providers\":{},\"tools\":[{\"backend\":{\"builtin\":\"list_dir\"},\"labels\":[\"private\"]},{\"backend\":{\"builtin\":\"read_file\"},\"labels\":[\"private\"]},{\"backend\":{\"builtin\":\"write_file\"},\"hints\":{\"read_only\":null,\"destructive\":null,\"idempotent\":true,\"open_world\":null}},{\"backend\":{\"builtin\":\"text_uppercase\"},\"hints\":{\"read_only\":true,\"destructive\":null,\"idempotent\":null,\"open_world\":false}},{\"backend\":{\"builtin\":\"current_time\"}},{\"backend\":{\"builtin\":\"run_command\"},\"timeout_ms\":120000,\"labels\":[\"private\",\"untrusted\",\"outbound\"]},{\"backend\":{\"mcp\":{\"server\":\"slack\",\"name\":\"slack_post_message\",\"name_when\":[[\"thread_ts\",\"slack_reply_to_thread\"]]}},\"hints\":{\"read_only\":null,\"destructive\":false,\"idempotent\":null,\"open_world\":null},\"labels\":[\"outbound\"],\"remote_args\":{\"channel\":\"channel_id\",\"message\":\"text\"}},{\"backend\":{\"mcp\":{\"server\":\"slack\",\"name\":\"slack_list_channels\",\"name_when\":[]}},\"hints\":{\"read_only\":true,\"destructive\":null,\"idempotent\":null,\"open_world\":null},\"labels\":[\"private\",\"untrusted\"]}]}",
     ),
 ];
 
@@ -739,10 +739,10 @@ static DOCUMENTS: [Document; 7] = [
         tools: Borrowed(
             &[
                 Borrowed(
-                    "\n## `list_dir`\n\nList the files and folders in a folder\n\nCapabilities: `read_files`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `path` | `string (min length 1)` | yes |  | The folder; \".\" is the working folder |\n",
+                    "\n## `list_dir`\n\nList the files and folders in a folder\n\nCapabilities: `read_files`.\nLabels: `private`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `path` | `string (min length 1)` | yes |  | The folder; \".\" is the working folder |\n",
                 ),
                 Borrowed(
-                    "\n## `read_file`\n\nRead a text file\n\nCapabilities: `read_files`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `path` | `string (min length 1)` | yes |  |  |\n| `offset` | `integer (min 0)` | no | `0` | How many lines to skip |\n| `limit` | `integer (min 1)` | no |  | The most lines to read |\n",
+                    "\n## `read_file`\n\nRead a text file\n\nCapabilities: `read_files`.\nLabels: `private`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `path` | `string (min length 1)` | yes |  |  |\n| `offset` | `integer (min 0)` | no | `0` | How many lines to skip |\n| `limit` | `integer (min 1)` | no |  | The most lines to read |\n",
                 ),
                 Borrowed(
                     "\n## `write_file`\n\nCreate a text file, or replace all of its text\n\nCapabilities: `edit_files`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `path` | `string (min length 1)` | yes |  |  |\n| `content` | `string` | yes |  | The file's whole new text |\n",
@@ -754,13 +754,13 @@ static DOCUMENTS: [Document; 7] = [
                     "\n## `current_time`\n\nTell the current date and time\n\nCapabilities: `access_time`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `timezone` | `string` | no |  | An IANA name such as Europe/Lisbon; local time if left out |\n",
                 ),
                 Borrowed(
-                    "\n## `run_command`\n\nRun a program, with no shell, and return its output\n\nCapabilities: `execute_code`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `command` | `string[] (min items 1)` | yes |  | The program, then each argument |\n",
+                    "\n## `run_command`\n\nRun a program, with no shell, and return its output\n\nCapabilities: `execute_code`.\nLabels: `private`, `untrusted`, `outbound`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `command` | `string[] (min items 1)` | yes |  | The program, then each argument |\n",
                 ),
                 Borrowed(
-                    "\n## `slack_send_message`\n\nSend a message to a Slack channel\n\nCapabilities: `access_network`, `send_messages`.\nMCP server: `slack`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `channel` | `string` | yes |  | The channel's ID |\n| `message` | `string (max length 4000)` | yes |  |  |\n| `thread_ts` | `string` | no |  | The timestamp of the message to reply to |\n",
+                    "\n## `slack_send_message`\n\nSend a message to a Slack channel\n\nCapabilities: `access_network`, `send_messages`.\nLabels: `outbound`.\nMCP server: `slack`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `channel` | `string` | yes |  | The channel's ID |\n| `message` | `string (max length 4000)` | yes |  |  |\n| `thread_ts` | `string` | no |  | The timestamp of the message to reply to |\n",
                 ),
                 Borrowed(
-                    "\n## `slack_list_channels`\n\nList the public Slack channels, with their IDs\n\nCapabilities: `access_network`.\nMCP server: `slack`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `limit` | `integer (min 1, max 200)` | no | `100` |  |\n| `cursor` | `string` | no |  | From the last reply, for the next page |\n",
+                    "\n## `slack_list_channels`\n\nList the public Slack channels, with their IDs\n\nCapabilities: `access_network`.\nLabels: `private`, `untrusted`.\nMCP server: `slack`.\n\n| Argument | Type | Required | Default | Description |\n|---|---|---|---|---|\n| `limit` | `integer (min 1, max 200)` | no | `100` |  |\n| `cursor` | `string` | no |  | From the last reply, for the next page |\n",
                 ),
             ],
         ),

@@ -45,6 +45,10 @@ enum Command {
     Pipe(pipe::Pipe),
     #[command(subcommand)]
     Keys(keys::Keys),
+    #[command(subcommand)]
+    Approvals(approvals::Approvals),
+    #[command(subcommand)]
+    Labels(labels::Labels),
     Chat(chat::Chat),
     Eval(eval::Eval),
     Connect(connect::Connect),
@@ -71,6 +75,8 @@ impl Command {
             Self::Export(command) => command.run(project),
             Self::Import(command) => command.run(),
             Self::Keys(command) => command.run(project),
+            Self::Approvals(command) => command.run(project),
+            Self::Labels(command) => command.run(project),
             Self::Call(command) => command.run(project),
             Self::Pipe(command) => command.run(project),
             Self::Chat(command) => command.run(project),

@@ -7,7 +7,7 @@ use std::{
 
 use tooldef_runtime::Catalog;
 
-use crate::{Diagnostics, imports, load, lower, patch, prompt_budget, render};
+use crate::{Diagnostics, from_caller, imports, load, lower, patch, prompt_budget, render};
 
 /// A definition file that was read and checked, with everything that it includes.
 #[derive(Debug)]
@@ -58,6 +58,7 @@ pub(crate) fn compile(
     };
     let Some(mut files) = files else { return Err(vendors.located(diagnostics)) };
     patch::apply(&mut files, &mut diagnostics);
+    from_caller::list_as_fixed(&mut files, &mut diagnostics);
     let (catalog, settings) = lower::lower(&files, &mut diagnostics);
     drop(files);
     let mut diagnostics = vendors.located(diagnostics);

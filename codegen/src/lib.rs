@@ -13,6 +13,7 @@ mod definitions;
 mod diagnostic;
 mod diff;
 mod format;
+mod from_caller;
 mod glob;
 pub mod import;
 mod imports;

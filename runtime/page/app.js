@@ -1,5 +1,6 @@
 // Loads the catalog, and shows the view that the URL's fragment names.
 import { messageOf, request } from "./api.js";
+import { approvalsView } from "./approvals_view.js";
 import { capabilitiesView } from "./capabilities_view.js";
 import { connectionsView } from "./connections_view.js";
 import { button, element, markCurrent } from "./dom.js";
@@ -17,6 +18,7 @@ const VIEWS = [
   { name: "capabilities", title: "Capabilities", build: capabilitiesView },
   { name: "prompt", title: "Prompt", build: promptView },
   { name: "connections", title: "Connections", build: connectionsView },
+  { name: "approvals", title: "Approvals", build: approvalsView },
 ];
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const nav = /** @type {HTMLElement} */ (document.querySelector("nav"));
@@ -37,7 +39,8 @@ function route(catalog) {
 async function start() {
   try {
     const catalog = await request("tools");
-    nav.replaceChildren(...VIEWS.map(({ name, title }) => element("a", { href: `#${name}` }, title)));
+    const offered = VIEWS.filter(({ name }) => name !== "approvals" || catalog.is_approver);
+    nav.replaceChildren(...offered.map(({ name, title }) => element("a", { href: `#${name}` }, title)));
     if (savedKey()) nav.after(forgetKeyButton());
     addEventListener("hashchange", () => route(catalog));
     route(catalog);

@@ -15,6 +15,7 @@ impl ExecutorBuilder {
             backends::Worker::new(self.catalog.clone(), self.handlers.0.keys().cloned().collect());
         let handlers = backends::Handlers::new(std::mem::take(&mut self.handlers), &self.catalog);
         let builtins = backends::Builtins::new(&self.root, &self.private_paths)?;
+        self.services.root = Some(builtins.root());
         #[cfg(feature = "mcp-client")]
         {
             let servers = backends::mcp::Pool::of(&self.catalog);

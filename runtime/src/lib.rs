@@ -89,7 +89,7 @@ pub mod store {
     pub use crate::services::store::digest;
     pub use crate::{
         executor::records::Records,
-        services::store::{ApiKey, Store, StoreError, indexed_statements},
+        services::store::{ApiKey, NewKey, Store, StoreError, WaitingCall, indexed_statements},
     };
 }
 
@@ -107,6 +107,9 @@ pub mod internal {
     pub use crate::call::typed::{ObjectWriter, Read, Reader, deserialize, read_call};
     pub use crate::call::validate::{call_text, read_call_strict};
     pub use crate::catalog::builtin_signatures::{BUILTINS, Builtin, Parameter, Shape};
+    pub use crate::catalog::rules::{
+        Condition, PolicyRule, Then, Truth, host_pattern, is_at, is_under,
+    };
     pub use crate::catalog::sql_text::{SqlDialect, SqlPiece, one_statement};
     pub use crate::catalog::template::{Setting, Slot, body_templates, settings, slots};
     pub use crate::catalog::{name_index::name_index, providers::*, routes::*, settings::*};

@@ -61,6 +61,15 @@ pub const QUESTION_LIFETIME: std::time::Duration = std::time::Duration::from_sec
 /// How many of one user's calls may wait for the client to come back with an answer.
 pub const MAX_OPEN_QUESTIONS_PER_USER: usize = 64;
 
+/// How long a call waits for an approver, unless the server is told otherwise.
+pub const DEFAULT_APPROVAL_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(300);
+
+/// How many of one user's calls may wait for an approver, on all replicas together.
+pub const MAX_WAITING_APPROVALS_PER_USER: usize = 64;
+
+/// How long a label stays with a user over HTTP, from the last call of a tool that has it.
+pub const LABEL_LIFETIME: std::time::Duration = std::time::Duration::from_secs(24 * 60 * 60);
+
 /// The most bytes in one message from an MCP server.
 pub const MAX_MCP_MESSAGE_BYTES: usize = 32 << 20;
 

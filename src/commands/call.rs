@@ -44,6 +44,7 @@ impl Call {
         let request = Request::new(self.tool, call_text(&bytes)?.into())
             .strict(self.strict)
             .audience(Audience::Program)
+            .door("call")
             .takes_text();
         self.running.run(project, async |executor| {
             let interrupted = CancellationToken::new();

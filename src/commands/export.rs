@@ -9,7 +9,7 @@ use serde_json::Value;
 use tooldef_codegen::json_schema_defs;
 use tooldef_runtime::{self as runtime, ExportOptions, Toolset};
 
-use super::{WrongUsage, print, selection::Selection};
+use super::{WrongUsage, print, selection::Offer};
 use crate::project::Project;
 
 /// Print the tools in another format
@@ -25,7 +25,7 @@ pub(crate) struct Export {
     strict: bool,
 
     #[command(flatten)]
-    selection: Selection,
+    offer: Offer,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -95,7 +95,7 @@ impl Export {
             let fix = "--strict: only openai, openai-responses and anthropic have a strict mode.";
             return Err(WrongUsage(fix.into()).into());
         }
-        self.selection.with(project, |tools| match self.to {
+        self.offer.with(project, |tools| match self.to {
             Target::JsonSchema => {
                 let schemas: Value =
                     tools.tools().map(|tool| (tool.name(), tool.schema_with_pickers())).collect();

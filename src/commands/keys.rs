@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::{Subcommand, builder::NonEmptyStringValueParser};
-use tooldef_runtime::{CapabilitySet, store::ApiKey};
+use tooldef_runtime::store::{ApiKey, NewKey};
 
 use super::{print, running::block_on, selection::known_capabilities};
 use crate::{database, project::Project};
@@ -26,6 +26,10 @@ pub(crate) enum Keys {
         /// Limit it to these of the server's capabilities
         #[arg(long, value_name = "CAP,...", value_delimiter = ',')]
         allow: Option<Vec<String>>,
+
+        /// Let it decide on the waiting calls of other users in its workspace
+        #[arg(long)]
+        approver: bool,
     },
     /// List the keys
     List {
@@ -45,11 +49,12 @@ impl Keys {
         let store = database::store(project)?;
         block_on(async {
             match self {
-                Self::Create { user, workspace, allow } => {
-                    let limit: Option<CapabilitySet> = allow
-                        .map(|names| known_capabilities(&*project.catalog()?, &names))
-                        .transpose()?;
-                    print(store.create_key(&user, &workspace, limit.as_ref()).await?)
+                Self::Create { user, workspace, allow, approver } => {
+                    let mut key = NewKey::new(user, workspace).approver(approver);
+                    if let Some(names) = allow {
+                        key = key.limited_to(known_capabilities(&*project.catalog()?, &names)?);
+                    }
+                    print(store.issue_key(key).await?)
                 }
                 Self::List { json: true } => {
                     print(serde_json::to_string_pretty(&store.keys().await?)?)
@@ -75,5 +80,9 @@ fn line(key: &ApiKey) -> String {
         .map(|names| format!("  only [{}]", names.join(", ")))
         .unwrap_or_default();
     let state = if key.revoked_at.is_some() { "  revoked" } else { "" };
-    format!("{}  {}  {} in {}{limit}{state}\n", key.id, key.created_at, key.user, key.workspace)
+    let role = if key.approver { "  approver" } else { "" };
+    format!(
+        "{}  {}  {} in {}{limit}{role}{state}\n",
+        key.id, key.created_at, key.user, key.workspace
+    )
 }

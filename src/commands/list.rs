@@ -5,7 +5,7 @@ use clap::Args;
 use serde_json::{Value, json};
 use tooldef_runtime::Tool;
 
-use super::{print, selection::Selection};
+use super::{print, selection::Offer};
 use crate::project::Project;
 
 /// List the tools
@@ -27,12 +27,12 @@ pub(crate) struct List {
     integration: Option<String>,
 
     #[command(flatten)]
-    selection: Selection,
+    offer: Offer,
 }
 
 impl List {
     pub fn run(self, project: &Project) -> Result<ExitCode> {
-        self.selection.with(project, |tools| {
+        self.offer.with(project, |tools| {
             let tools = tools.with_internal().filter(|tool| {
                 let integration = self.integration.as_deref();
                 (self.server.is_none() || tool.mcp_server() == self.server.as_deref())
@@ -67,6 +67,8 @@ pub(super) fn summary(tool: Tool<'_>) -> Value {
         "short_description": tool.short_description(),
         "mcp_server": tool.mcp_server(),
         "capabilities": capabilities(tool),
+        "labels": tool.labels().collect::<Value>(),
+        "rules": tool.rules().map(|rule| rule.text()).collect::<Value>(),
         "provider": tool.provider(),
         "integration_type": tool.integration_type(),
         "required_scopes": tool.required_scopes().collect::<Value>(),

@@ -2,6 +2,7 @@
 
 mod account;
 pub(crate) mod add;
+pub(crate) mod approvals;
 pub(crate) mod call;
 pub(crate) mod chat;
 pub(crate) mod check;
@@ -15,6 +16,7 @@ pub(crate) mod generate;
 pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod keys;
+pub(crate) mod labels;
 pub(crate) mod list;
 mod model;
 pub(crate) mod parse;
@@ -50,6 +52,12 @@ fn print(data: impl Display) -> Result<ExitCode> {
         writeln!(io::stdout().lock(), "{}", text.trim_end_matches('\n'))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Reads a flag such as `90s` or `30d`.
+fn duration(text: &str) -> Result<std::time::Duration, String> {
+    let read = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero());
+    read.ok_or_else(|| "write a time above zero with its unit, such as 90s, 12h or 30d".into())
 }
 
 fn exit_code(succeeded: bool) -> ExitCode {

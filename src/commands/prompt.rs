@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use tooldef_runtime::{PromptOptions, Style, Target};
 
-use super::{print, selection::Selection};
+use super::{print, selection::Offer};
 use crate::project::Project;
 
 /// Print the system prompt
@@ -32,7 +32,7 @@ pub(crate) struct Prompt {
     top: NonZeroUsize,
 
     #[command(flatten)]
-    selection: Selection,
+    offer: Offer,
 }
 
 impl Prompt {
@@ -41,7 +41,7 @@ impl Prompt {
         let options = self.style.map_or(options, |style| options.style(style));
         let is_list = self.style == Some(Style::List);
         let placeholder = is_list.then_some(self.request.as_deref().unwrap_or("{question}"));
-        self.selection.with(project, |tools| {
+        self.offer.with(project, |tools| {
             let tools = match &self.request {
                 Some(request) => tools.relevant_to(request, self.top.get()),
                 None => tools,

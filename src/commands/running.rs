@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use tooldef_runtime::{
     Catalog,
-    executor::{Executor, ExecutorBuilder, JsonLines, PostHog},
+    executor::{AuditLog, Executor, ExecutorBuilder, JsonLines, PostHog},
     limits::{DEFAULT_MAX_MEDIA_BYTES, DEFAULT_MAX_RESULT_BYTES, DEFAULT_MAX_VALUE_BYTES},
 };
 use tracing_subscriber::EnvFilter;
@@ -26,6 +26,10 @@ pub(super) struct Running {
     /// Append a JSON line to this file for each call
     #[arg(long, value_name = "FILE", env = "TOOLDEF_EVENTS")]
     events: Option<PathBuf>,
+
+    /// Record each call in this file, with its arguments. A call that cannot be recorded does not run
+    #[arg(long, value_name = "FILE", env = "TOOLDEF_AUDIT")]
+    audit: Option<PathBuf>,
 
     /// The size past which a result is shortened for a model
     #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MAX_RESULT_BYTES)]
@@ -81,6 +85,11 @@ impl Running {
                 JsonLines::append_to(path)
                     .with_context(|| format!("cannot open {}", path.display()))?,
             );
+        }
+        if let Some(path) = &self.audit {
+            let log = AuditLog::append_to(path)
+                .with_context(|| format!("cannot open the audit log {}", path.display()))?;
+            builder = builder.audit(log);
         }
         if let Ok(key) = std::env::var("TOOLDEF_POSTHOG_KEY") {
             let host = std::env::var("TOOLDEF_POSTHOG_HOST")

@@ -9,7 +9,7 @@ use crate::project::Project;
 
 #[derive(Args)]
 pub(super) struct Selection {
-    /// Only tools whose capabilities are all among these. Where tools run, it replaces the file's policy
+    /// Only tools whose capabilities are all among these. Where tools run, it replaces the file's `allow` and `ask`, and never its rules
     #[arg(long, value_name = "CAP,...", value_delimiter = ',')]
     allow: Option<Vec<String>>,
 
@@ -18,7 +18,18 @@ pub(super) struct Selection {
     tools: Option<Vec<String>>,
 }
 
-impl Selection {
+/// For a command that runs nothing, and so by default takes every tool and no rule.
+#[derive(Args)]
+pub(super) struct Offer {
+    /// Apply the file's policy and its rules, as the commands that run tools do
+    #[arg(long)]
+    granted: bool,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Offer {
     /// Reads the definitions, and runs `work` on the selected tools.
     pub fn with<T>(
         &self,
@@ -26,10 +37,14 @@ impl Selection {
         work: impl FnOnce(Toolset<'_>) -> Result<T>,
     ) -> Result<T> {
         let catalog = project.catalog()?;
-        let policy = self.policy(&catalog)?.unwrap_or_else(Policy::allow_all);
-        work(self.narrow(catalog.granted(&policy))?)
+        let policy =
+            self.selection.policy(&catalog)?.or_else(|| self.granted.then(|| catalog.policy()));
+        let tools = policy.as_ref().map_or_else(|| catalog.all(), |policy| catalog.granted(policy));
+        work(self.selection.narrow(tools)?)
     }
+}
 
+impl Selection {
     /// The policy that `--allow` states, if it is given.
     pub fn policy(&self, catalog: &Catalog) -> Result<Option<Policy>> {
         self.allow

@@ -15,7 +15,7 @@ use clap::{ArgGroup, Args};
 use tokio::{net::TcpListener, signal::ctrl_c, sync::oneshot, time::timeout};
 use tooldef_runtime::{
     executor::{Caller, Executor},
-    limits::DEFAULT_REQUESTS_PER_SECOND,
+    limits::{DEFAULT_APPROVAL_TIMEOUT, DEFAULT_REQUESTS_PER_SECOND},
     mcp_server::McpServer,
     rest::HttpServer,
 };
@@ -66,6 +66,14 @@ pub(crate) struct Serve {
     #[arg(long, conflicts_with = "mcp", value_name = "N", default_value_t = DEFAULT_REQUESTS_PER_SECOND)]
     rate_limit: u32,
 
+    /// Let a call that needs a person wait for `tooldef approvals`, or for an approver on the page
+    #[arg(long)]
+    approvals: bool,
+
+    /// How long such a call waits before it is denied, such as 90s [default: 5m]
+    #[arg(long, requires = "approvals", value_name = "TIME", value_parser = super::duration)]
+    approval_timeout: Option<Duration>,
+
     #[command(flatten)]
     running: Running,
 }
@@ -78,7 +86,11 @@ impl Serve {
             )
             .into());
         }
-        let builder = self.running.builder(project)?.allow_private_hosts(self.allow_private_hosts);
+        let mut builder =
+            self.running.builder(project)?.allow_private_hosts(self.allow_private_hosts);
+        if self.approvals {
+            builder = builder.approvals(self.approval_timeout.unwrap_or(DEFAULT_APPROVAL_TIMEOUT));
+        }
         block_on(async {
             let executor = prepared(builder).await?;
             let served = match self.http {

@@ -62,7 +62,7 @@ pub enum ChangeKind {
     Narrowed,
     /// Values that were not valid may now be.
     Widened,
-    /// The tool needs a further capability.
+    /// The tool needs a further capability, or may do more: a rule is looser, or a label is gone.
     CapabilityGained,
     /// The tool no longer needs a capability.
     CapabilityLost,
@@ -84,7 +84,7 @@ pub enum ChangeKind {
     Route,
     /// A fixed argument.
     Fixed,
-    /// The file's `[policy]`.
+    /// The file's `[policy]`, or a guard that a tool has gained.
     Policy,
 }
 

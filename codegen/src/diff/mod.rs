@@ -5,6 +5,7 @@ mod canonical;
 mod change;
 mod explain;
 mod forms;
+mod guards;
 mod identical;
 mod inclusion;
 mod rules;

@@ -10,6 +10,7 @@ use super::{
     canonical::sorted,
     change::member_step,
     explain::explain,
+    guards,
     inclusion::{Claim, Prover},
 };
 
@@ -35,6 +36,7 @@ impl<'c> Comparison<'c> {
             (Some(old), Some(new)) => [
                 capabilities(old, new),
                 credentials([self.old, self.new], old, new),
+                guards::compare(&mut self.prover, [self.old, self.new], old, new),
                 reach(old, new),
                 settings(old, new),
                 self.schemas(old, new),

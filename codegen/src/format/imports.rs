@@ -31,6 +31,8 @@ section! {
         prefix: String,
         /// Each tool's capabilities, in place of `unreviewed`.
         capabilities: List<String>,
+        /// Each tool's labels.
+        labels: List<String>,
         /// Arguments to take from each tool that has them.
         drop_args: List<String>,
         /// `false` stops the warnings about what could not be taken.

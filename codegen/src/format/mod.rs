@@ -4,6 +4,7 @@ mod decode;
 mod imports;
 mod integrations;
 mod rest;
+mod rules;
 mod values;
 
 use serde_json::{Value, json};
@@ -17,11 +18,12 @@ pub(crate) use self::{
         ReplyForm, SqlSpec,
     },
     rest::{ResourceSpec, RouteSpec, Scope},
+    rules::{ConditionSpec, RuleSpec, Texts},
     values::{Additional, Effect, Required, Timeout, TypeName, TypeSpec},
 };
 use crate::{Diagnostics, source::Spanned, syntax::Node};
 use decode::{Defs, section};
-use tooldef_runtime::internal::SendAs;
+use tooldef_runtime::internal::{CallerPart, SendAs};
 
 /// The newest `version` that this release reads.
 pub(crate) const VERSION: usize = 1;
@@ -116,6 +118,8 @@ section! {
         allow: List<String>,
         /// Capabilities that are granted when a person agrees.
         ask: List<String>,
+        /// What calls of granted tools may do. The rules of all files count.
+        rules: List<RuleSpec>,
     }
 }
 
@@ -162,6 +166,8 @@ section! {
         title: String,
         /// The effects that a caller must be granted.
         capabilities: List<String>,
+        /// Free words by which rules select it, such as `private`, `untrusted` and `outbound`.
+        labels: List<String>,
         /// Its arguments, by name.
         args: Named<TypeSpec>,
         /// Whether it takes other arguments too, or their type.
@@ -208,6 +214,8 @@ section! {
         resource_type: String,
         /// Arguments that callers neither see nor set.
         fixed: Named<Value>,
+        /// As `fixed`, but each is the caller's `user` or `workspace`.
+        from_caller: Named<CallerPart>,
         /// Its REST endpoint.
         route: RouteSpec,
         /// Only other tools can call it.
@@ -286,5 +294,7 @@ section! {
         media_type: String,
         /// Lets a person choose the argument's value from a list.
         picker: PickerSpec,
+        /// Hides the argument's value in the audit log and from approvers, and masks it on the page.
+        secret: bool,
     }
 }

@@ -37,6 +37,10 @@ section! {
         read_capabilities: List<String>,
         /// What the other tools need.
         write_capabilities: List<String>,
+        /// Only the user who created a record sees it.
+        private: bool,
+        /// The labels of all its tools.
+        labels: List<String>,
         /// The operations that a Rust handler runs instead.
         handlers: List<Operation>,
     }

@@ -51,6 +51,7 @@ impl Decode for TypeSpec {
                 separator,
                 send_as,
                 media_type,
+                secret,
                 ..
             } = std::mem::take(&mut *self.0);
             *self.0 = SchemaSpec {
@@ -61,6 +62,7 @@ impl Decode for TypeSpec {
                 separator,
                 send_as,
                 media_type,
+                secret,
                 ..*patch.0
             };
             return;

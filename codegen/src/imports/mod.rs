@@ -107,6 +107,9 @@ impl Importer<'_> {
         self.taken_types.extend(each(&translated.types).map(|(name, _)| name.clone()));
         self.vendors.add(vendor, id, &translated);
         point_capabilities_at(spec, &mut translated);
+        for tool in translated.tools.iter_mut().flat_map(|tools| tools.value.values_mut()) {
+            tool.value.labels.clone_from(&spec.labels);
+        }
         Some(File { path: file.path.clone(), spec: translated })
     }
 

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use tooldef_runtime::internal::{BackendSettings, Hints, ToolSettings};
+use tooldef_runtime::internal::{BackendSettings, CallerPart, Hints, ToolSettings};
 
 use super::{
     http,
-    keys::needs,
+    keys::{labels, needs},
     mcp::{self, Servers},
     pickers,
     providers::{self, Providers},
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Diagnostics,
-    format::{ToolSpec, each, given},
+    format::{SchemaSpec, ToolSpec, each, given},
     source::Span,
 };
 
@@ -31,13 +31,25 @@ pub(super) fn tool(
         idempotent: given(&spec.idempotent).copied(),
         open_world: given(&spec.open_world).copied(),
     };
+    let from_caller: BTreeMap<String, CallerPart> =
+        each(&spec.from_caller).map(|(name, part)| (name.clone(), part.value)).collect();
+    let fixed = each(&spec.fixed).filter(|(name, _)| !from_caller.contains_key(*name));
     ToolSettings {
         backend: backend(name, spec, servers, providers, diagnostics),
         title: given(&spec.title).cloned(),
         hints,
         is_deprecated: given(&spec.deprecated) == Some(&true),
         timeout_ms: given(&spec.timeout).and_then(|timeout| timeout.0.as_millis().try_into().ok()),
-        fixed: each(&spec.fixed).map(|(key, value)| (key.clone(), value.value.clone())).collect(),
+        fixed: fixed.map(|(key, value)| (key.clone(), value.value.clone())).collect(),
+        from_caller,
+        secret_args: each(&spec.args)
+            .filter(|(_, it)| is_secret(&it.value.0))
+            .map(|(name, _)| name.clone())
+            .collect(),
+        labels: labels(&spec.labels, diagnostics),
+        // The rules fill these in.
+        is_remembered: false,
+        rules: Vec::new(),
         // A request has several places, each with names of its own.
         remote_args: if spec.http.is_some() {
             BTreeMap::new()
@@ -49,6 +61,13 @@ pub(super) fn tool(
         access: providers::access(spec, mcp::provider_of(spec, servers), providers, diagnostics),
         pickers: pickers::pickers(spec, providers, diagnostics),
     }
+}
+
+/// OpenAPI says so with a format.
+fn is_secret(argument: &SchemaSpec) -> bool {
+    given(&argument.secret)
+        .copied()
+        .unwrap_or(given(&argument.format).is_some_and(|it| it == "password"))
 }
 
 fn backend(

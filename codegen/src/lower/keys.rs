@@ -7,12 +7,29 @@ use tooldef_runtime::internal::ErrorSigns;
 
 use crate::{
     Diagnostics,
-    format::{Named, ToolSpec, each},
+    format::{List, Named, ToolSpec, each},
     source::{Span, Spanned},
 };
 
 pub(super) fn texts(table: &Option<Spanned<Named<String>>>) -> BTreeMap<String, String> {
     each(table).map(|(key, text)| (key.clone(), text.value.clone())).collect()
+}
+
+/// In lower case, and each once.
+pub(super) fn labels(
+    list: &Option<Spanned<List<String>>>,
+    diagnostics: &mut Diagnostics,
+) -> Vec<String> {
+    let label = |written: &Spanned<String>| {
+        let label = written.value.trim().to_lowercase();
+        if label.is_empty() || !label.chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c)) {
+            diagnostics
+                .error(written.span, format!("`{label}` cannot be a label"))
+                .help("use letters, digits and `_ - . :`");
+        }
+        label
+    };
+    each(list).map(label).collect::<indexmap::IndexSet<String>>().into_iter().collect()
 }
 
 /// Fixed ones too.

@@ -16,6 +16,7 @@ mod pickers;
 mod providers;
 mod resources;
 mod routes;
+mod rules;
 mod schemas;
 mod sql;
 mod tools;
@@ -37,7 +38,7 @@ use tooldef_runtime::{
 
 use crate::{
     Diagnostics,
-    format::{FileSpec, Named, SchemaSpec, TypeName, TypeSpec, each, given},
+    format::{FileSpec, Named, PolicySpec, SchemaSpec, TypeName, TypeSpec, each, given},
     limits::MAX_TYPE_INDIRECTION,
     load::File,
     source::Spanned,
@@ -83,11 +84,11 @@ struct Lowering<'a> {
 }
 
 pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, Settings) {
-    let prompt = last_section(files, "prompt", |file| &file.prompt, diagnostics);
-    let reference = last_section(files, "reference", |file| &file.reference, diagnostics);
-    let policy = last_section(files, "policy", |file| &file.policy, diagnostics);
-    let handlers =
-        last_section(files, "handlers", |file| &file.handlers, diagnostics).zip(files.last());
+    let prompt = last_section(files, "prompt", |file| file.prompt.as_ref(), diagnostics);
+    let reference = last_section(files, "reference", |file| file.reference.as_ref(), diagnostics);
+    let policy = last_section(files, "policy", grants, diagnostics);
+    let handlers = last_section(files, "handlers", |file| file.handlers.as_ref(), diagnostics)
+        .zip(files.last());
     let handlers =
         handlers.map(|((file, spec), root)| handlers::program(file, spec, root, diagnostics));
     let settings = Settings {
@@ -118,12 +119,17 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
     if let Some(description) = settings.explanation {
         lowering.offer_explanation(description);
     }
-    let (tools, tool_settings) =
+    let (tools, mut tool_settings) =
         lowering.tools(&tool_specs, &resources, &servers, &providers, &types);
     let (allow, ask) = lowering.policy(policy.map(|(_, spec)| spec));
-    let run_settings = RunSettings {
+    let rule_specs = rules::written(files);
+    let rules = lowering.rules(&rule_specs, &tools, &mut tool_settings);
+    let private = resources.iter().filter(|(_, it)| given(&it.value.private) == Some(&true));
+    let mut run_settings = RunSettings {
         allow,
         ask,
+        rules,
+        private_resources: private.map(|(name, _)| (*name).to_owned()).collect(),
         servers: mcp::servers(&servers, lowering.diagnostics),
         server_options: mcp::options(&servers, lowering.diagnostics),
         providers,
@@ -152,6 +158,7 @@ pub(crate) fn lower(files: &[File], diagnostics: &mut Diagnostics) -> (Catalog, 
         indexes: Default::default(),
     };
     values::check(&tables, &lowering.written_values, lowering.diagnostics);
+    rules::finish(&tables, &mut run_settings, &rule_specs, lowering.diagnostics);
     let root = files.last().and_then(|file| std::path::absolute(&file.path).ok());
     let catalog = Catalog {
         tables,
@@ -265,19 +272,26 @@ fn merge<'a, T>(
     merged
 }
 
+/// A `policy` with nothing but rules replaces no other.
+fn grants(file: &FileSpec) -> Option<&Spanned<PolicySpec>> {
+    file.policy
+        .as_ref()
+        .filter(|it| it.value.allow.is_some() || it.value.ask.is_some() || it.value.rules.is_none())
+}
+
 /// A section that a catalog has once. The including file's replaces an included one's.
 fn last_section<'a, T>(
     files: &'a [File],
     name: &str,
-    section: fn(&FileSpec) -> &Option<Spanned<T>>,
+    section: fn(&FileSpec) -> Option<&Spanned<T>>,
     diagnostics: &mut Diagnostics,
 ) -> Option<(&'a File, &'a T)> {
-    let mut found =
-        files.iter().rev().filter_map(|file| Some((file, section(&file.spec).as_ref()?)));
+    let mut found = files.iter().rev().filter_map(|file| Some((file, section(&file.spec)?)));
     let (file, last) = found.next()?;
     for (_, replaced) in found {
+        let rest = if name == "policy" { ", except for any rules" } else { "" };
         diagnostics
-            .warning(replaced.key, format!("this `{name}` section has no effect"))
+            .warning(replaced.key, format!("this `{name}` section has no effect{rest}"))
             .related(last.key, "this one replaces it")
             .help("keep the section in one file");
     }

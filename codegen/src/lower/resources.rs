@@ -47,6 +47,7 @@ impl<'a> Lowering<'a> {
         let Some(resource) = self.resource(name, written, types) else { return Vec::new() };
         let about =
             given(&spec.description).map(|text| format!("\n{}", text.trim())).unwrap_or_default();
+        let labels = super::keys::labels(&spec.labels, self.diagnostics);
         let tool = |operation: Operation| {
             let row = ToolRow {
                 name: format!("{name}_{}", operation.as_str()).into(),
@@ -61,7 +62,8 @@ impl<'a> Lowering<'a> {
                 examples: Vec::new().into(),
             };
             let is_replaced = each(&spec.handlers).any(|replaced| replaced.value == operation);
-            (row, resource.settings(operation, namespace.as_deref(), is_replaced))
+            let settings = resource.settings(operation, namespace.as_deref(), is_replaced);
+            (row, ToolSettings { labels: labels.clone(), ..settings })
         };
         Operation::ALL.map(tool).into()
     }

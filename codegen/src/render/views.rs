@@ -67,7 +67,7 @@ impl Object for ToolView {
 }
 
 fn tool_view(tool: Tool<'_>, tables: &Tables, notation: Notation<'_>, brief: bool) -> Value {
-    let description = if brief { tool.short_description() } else { tool.description() };
+    let description = tool.description_with_rules(brief);
     let examples = tool
         .examples()
         .filter(|_| !brief)
@@ -94,6 +94,7 @@ fn tool_view(tool: Tool<'_>, tables: &Tables, notation: Notation<'_>, brief: boo
         "lean_json": spaced_json(&lean),
         "examples": examples.collect::<Vec<String>>(),
         "capabilities": tool.capabilities().map(|capability| capability.name()).collect::<Vec<&str>>(),
+        "labels": tool.labels().collect::<Vec<&str>>(),
         "mcp_server": tool.mcp_server().unwrap_or_default(),
         "returns": tool.row().returns.map(|id| notation.declaration(id)).unwrap_or_default(),
         "arguments": argument_views(tool, tables),

@@ -5,7 +5,7 @@ import { stringify } from "./json.js";
 import type { Head } from "./pipe.js";
 import { Session } from "./session.js";
 
-/** Decides on a call under `policy.ask`, from the tool's name and its arguments. Only `true` agrees. */
+/** Decides on a call that the policy asks about, from the tool's name and its arguments. Only `true` agrees. */
 export type Approver = (tool: string, args: Record<string, unknown>) => boolean | Promise<boolean>;
 export type Provider = "openai" | "openai-responses" | "anthropic" | "ollama";
 
@@ -46,7 +46,12 @@ export class Tools {
   asUser(user: string, { workspace, approve }: { workspace?: string; approve?: Approver } = {}): Tools {
     // `undefined`, as from a failed sign-in, would otherwise mean the local user.
     if (typeof user !== "string") throw new TypeError("a user's id is a string");
-    return new Tools(this.#session, { user, workspace }, approve ?? this.#approve);
+    return new Tools(this.#session, { ...this.#caller, user, workspace }, approve ?? this.#approve);
+  }
+
+  /** The same tools in a conversation of their own, for rules with `after`. A name takes up the user's conversation of that name. */
+  conversation(name: string = crypto.randomUUID()): Tools {
+    return new Tools(this.#session, { ...this.#caller, conversation: name }, this.#approve);
   }
 
   /** The system prompt. Once it is taken, `run` also finds calls in a reply's text. */

@@ -4,6 +4,7 @@ import asyncio
 import copy
 import os
 import threading
+import uuid
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, Literal, Self, TypeAlias
@@ -16,7 +17,7 @@ Provider: TypeAlias = Literal["openai", "openai-responses", "anthropic", "ollama
 Style: TypeAlias = Literal["compact", "json", "list"]
 Path: TypeAlias = str | os.PathLike[str]
 Approver: TypeAlias = Callable[[str, dict[str, Any]], bool | Awaitable[bool]]
-"""Decides on a call under `policy.ask`, from the tool's name and its arguments. Only `True` agrees."""
+"""Decides on a call that the policy asks about, from the tool's name and its arguments. Only `True` agrees."""
 
 
 class _Base:
@@ -48,8 +49,14 @@ class _Base:
         if not isinstance(user, str):
             raise TypeError("a user's id is a string")
         view = copy.copy(self)
-        view._caller = {"user": user, "workspace": workspace}
+        view._caller = {**self._caller, "user": user, "workspace": workspace}
         view._approve = approve or self._approve
+        return view
+
+    def conversation(self, name: str | None = None) -> Self:
+        """The same tools in a conversation of their own, for rules with `after`. A name takes up the user's conversation of that name."""
+        view = copy.copy(self)
+        view._caller = {**self._caller, "conversation": uuid.uuid4().hex if name is None else name}
         return view
 
     def _opened(self) -> None:

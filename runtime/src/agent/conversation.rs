@@ -1,10 +1,17 @@
 //! The history of a chat, kept in a form that can be written out in any layout.
 
+use std::sync::{Arc, Mutex};
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Event, Notice, context_budget::Sizing};
-use crate::models::{FunctionCall, ToolCall};
+use crate::{
+    catalog::{Catalog, rules::Labels},
+    emit::results::FAILED,
+    models::{FunctionCall, ToolCall},
+    services::{history::History, pipe::locked},
+};
 
 pub(super) const EXPLANATION: &str = "explanation";
 
@@ -15,6 +22,27 @@ pub struct Conversation {
     pub(super) sizing: Sizing,
     /// The notices given since the user's last message.
     pub(super) told: Vec<Notice>,
+    pub(super) labels: OwnLabels,
+}
+
+/// The labels of the tools that have run. Running calls add to them, and a clone goes its own way.
+#[derive(Debug, Default)]
+pub(super) struct OwnLabels(Arc<Mutex<Labels>>);
+
+impl OwnLabels {
+    pub fn new(labels: Labels) -> Self {
+        Self(Arc::new(Mutex::new(labels)))
+    }
+
+    pub fn get(&self) -> Labels {
+        locked(&self.0).clone()
+    }
+}
+
+impl Clone for OwnLabels {
+    fn clone(&self) -> Self {
+        Self::new(self.get())
+    }
 }
 
 /// A message of the user's, and all that followed from it.
@@ -62,6 +90,17 @@ impl Conversation {
     /// Adds the model's answer to the last message.
     pub fn push_answer(&mut self, answer: impl Into<String>) {
         self.current().answer = Some(answer.into());
+    }
+
+    /// For rules with `after`. A result that was restored, or came before its tool had labels, counts too.
+    pub(super) fn history(&self, catalog: &Catalog) -> History {
+        let rounds = self.exchanges.iter().flat_map(|exchange| &exchange.rounds);
+        let calls = rounds.flat_map(|round| round.calls.iter().zip(&round.results));
+        let tools = calls
+            .filter(|(_, result)| !result.starts_with(FAILED))
+            .filter_map(|(call, _)| catalog.tool(&call.function.name));
+        locked(&self.labels.0).extend(tools.flat_map(|tool| tool.labels()).map(str::to_owned));
+        History::Own(Arc::clone(&self.labels.0))
     }
 
     /// Gives a notice once for each message of the user's.

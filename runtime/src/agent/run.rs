@@ -6,10 +6,11 @@ use serde_json::Value;
 use super::{Agent, Conversation, Error, Event, Turn, conversation::EXPLANATION};
 use crate::{
     call::{Refusal, ValidCall},
-    catalog::Decision,
     executor::{CallResult, Request},
+    services::history::History,
 };
 
+const DOOR: &str = "chat";
 const INTERRUPTED: &str = "the user cancelled this call. It may have had some effect.";
 
 type Verdict = Result<ValidCall, Refusal>;
@@ -25,6 +26,7 @@ impl Agent {
         message: impl Into<String>,
         mut on_event: impl FnMut(Event<'_>),
     ) -> Result<String, Error> {
+        let history = conversation.history(self.executor.catalog());
         let mut turn = Turn::new(self, conversation, message);
         loop {
             let step = turn.next(&mut on_event).await?;
@@ -34,7 +36,7 @@ impl Agent {
             let calls: Vec<(usize, Verdict)> = step.calls.into_iter().enumerate().collect();
             // Any other call runs alone, since it may depend on the one before it or affect the next.
             for batch in calls.chunk_by(|(_, a), (_, b)| self.only_reads(a) && self.only_reads(b)) {
-                self.run_together(batch, &mut turn, &mut on_event).await;
+                self.run_together(batch, &history, &mut turn, &mut on_event).await;
             }
         }
     }
@@ -42,14 +44,13 @@ impl Agent {
     /// A person is asked about one call at a time.
     fn only_reads(&self, call: &Verdict) -> bool {
         let tool = call.as_ref().ok().and_then(|call| self.executor.catalog().tool(&call.name));
-        tool.is_some_and(|tool| {
-            tool.is_order_free() && self.executor.plan.policy.decide(tool) == Decision::Allow
-        })
+        tool.is_some_and(|tool| tool.is_order_free() && !self.executor.plan.may_ask(tool))
     }
 
     async fn run_together(
         &self,
         batch: &[(usize, Verdict)],
+        history: &History,
         turn: &mut Turn<'_>,
         on_event: &mut impl FnMut(Event<'_>),
     ) {
@@ -60,7 +61,7 @@ impl Agent {
                 let explanation = call.arguments.get(EXPLANATION).and_then(Value::as_str);
                 on_event(Event::Call { call, explanation });
             }
-            running.push_back(self.run(*index, call.clone()));
+            running.push_back(self.run(*index, call.clone(), history));
         }
         while let Some((index, result)) = running.next().await {
             on_event(Event::Result(&result));
@@ -69,14 +70,15 @@ impl Agent {
         }
     }
 
-    async fn run(&self, index: usize, call: Verdict) -> (usize, CallResult) {
+    async fn run(&self, index: usize, call: Verdict, history: &History) -> (usize, CallResult) {
         let result = match call {
             Ok(call) => {
-                self.executor
-                    .call(Request::new(call.name, call.arguments).caller(self.caller.clone()))
-                    .await
+                let mut request =
+                    Request::new(call.name, call.arguments).caller(self.caller.clone()).door(DOOR);
+                (request.origin.history, request.repairs) = (history.clone(), call.repairs);
+                self.executor.call(request).await
             }
-            Err(refusal) => self.executor.refuse(&self.caller, refusal),
+            Err(refusal) => self.executor.refuse_at(DOOR, &self.caller, refusal),
         };
         (index, result)
     }

@@ -4,7 +4,11 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Conversation, conversation::Exchange};
+use super::{
+    Conversation,
+    conversation::{Exchange, OwnLabels},
+};
+use crate::catalog::rules::Labels;
 
 const VERSION: u64 = 1;
 
@@ -12,6 +16,8 @@ const VERSION: u64 = 1;
 struct Saved<'a> {
     version: u64,
     exchanges: Cow<'a, [Exchange]>,
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    labels: Labels,
 }
 
 /// Why a text is not a saved conversation.
@@ -22,7 +28,11 @@ pub struct UnreadableConversation(String);
 impl Conversation {
     /// The whole history, which [`from_json`](Self::from_json) takes up again under any model.
     pub fn to_json(&self) -> String {
-        let saved = Saved { version: VERSION, exchanges: Cow::Borrowed(&self.exchanges) };
+        let saved = Saved {
+            version: VERSION,
+            exchanges: Cow::Borrowed(&self.exchanges),
+            labels: self.labels.get(),
+        };
         format!("{:#}\n", serde_json::json!(saved))
     }
 
@@ -41,12 +51,12 @@ impl Conversation {
                 "it has version {version}, and this tooldef reads version {VERSION}: upgrade tooldef"
             )));
         }
-        let exchanges =
-            serde_json::from_str::<Saved<'_>>(text).map_err(unreadable)?.exchanges.into_owned();
+        let Saved { exchanges, labels, .. } = serde_json::from_str(text).map_err(unreadable)?;
+        let (exchanges, labels) = (exchanges.into_owned(), OwnLabels::new(labels));
         let is_unpaired =
             |one: &Exchange| one.rounds.iter().any(|it| it.calls.len() != it.results.len());
         match exchanges.iter().position(is_unpaired) {
-            None => Ok(Self { exchanges, ..Self::default() }),
+            None => Ok(Self { exchanges, labels, ..Self::default() }),
             Some(index) => Err(UnreadableConversation(format!(
                 "exchange {} has not one result for each call: add the results, or remove the calls",
                 index + 1

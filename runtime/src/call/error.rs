@@ -49,6 +49,23 @@ pub struct ToolError {
     pub errors: Vec<Violation>,
 }
 
+impl ErrorKind {
+    /// As JSON spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Invalid => "invalid",
+            Self::NotFound => "not_found",
+            Self::Forbidden => "forbidden",
+            Self::Upstream => "upstream",
+            Self::Timeout => "timeout",
+            Self::Cancelled => "cancelled",
+            Self::Internal => "internal",
+            Self::Unavailable => "unavailable",
+            Self::RateLimited => "rate_limited",
+        }
+    }
+}
+
 macro_rules! constructors {
     ($($name:ident $kind:ident),*) => {$(
         #[doc = concat!("An error of the kind [`ErrorKind::", stringify!($kind), "`].")]

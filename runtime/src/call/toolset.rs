@@ -2,8 +2,13 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::{
-    catalog::{CapabilitySet, Catalog, Decision, Policy, Tool},
+    catalog::{
+        CapabilitySet, Catalog, Decision, Policy, Tool,
+        rules::{Labels, PolicyRule, Then, is_under},
+    },
     schema::{Code, Violation, json::shorten, suggest::did_you_mean},
 };
 
@@ -20,6 +25,8 @@ pub struct Toolset<'a> {
     /// Whether there is someone to ask. If not, what the policy asks about is denied.
     pub(crate) may_ask: bool,
     pub(crate) has_internal: bool,
+    /// Whether validating a call applies the rules. An executor applies them itself, and knows more.
+    pub(crate) applies_rules: bool,
 }
 
 /// A name that the catalog does not have.
@@ -38,7 +45,7 @@ impl Catalog {
         Toolset::new(self)
     }
 
-    /// The tools that the policy allows or asks about.
+    /// The tools that the policy allows or asks about. Under any policy, the file's rules deny calls.
     #[inline]
     pub fn granted<'a>(&'a self, policy: &'a Policy) -> Toolset<'a> {
         Toolset::under(self, policy)
@@ -48,12 +55,20 @@ impl Catalog {
 impl<'a> Toolset<'a> {
     #[inline]
     pub(crate) fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, policy: None, only: None, within: None, may_ask: true, has_internal: false }
+        Self {
+            catalog,
+            policy: None,
+            only: None,
+            within: None,
+            may_ask: true,
+            has_internal: false,
+            applies_rules: false,
+        }
     }
 
     #[inline]
     pub(crate) fn under(catalog: &'a Catalog, policy: &'a Policy) -> Self {
-        Self { policy: Some(policy), ..Self::new(catalog) }
+        Self { policy: Some(policy), applies_rules: true, ..Self::new(catalog) }
     }
 
     /// The tools, in the file's order.
@@ -100,6 +115,32 @@ impl<'a> Toolset<'a> {
             && self.only.as_ref().is_none_or(|only| only.binary_search(&tool.index).is_ok())
             && (self.grants_all()
                 || tool.capabilities().all(|capability| self.grants(capability.name())))
+            && self.rule_against(tool).is_none()
+    }
+
+    /// The rule by which no call of this tool could run.
+    #[inline]
+    pub(crate) fn rule_against<'t>(&self, tool: Tool<'t>) -> Option<&'t PolicyRule> {
+        if self.policy.is_none() || tool.settings().rules.is_empty() {
+            return None;
+        }
+        tool.standing_rule().filter(|rule| rule.then == Then::Deny || !self.may_ask)
+    }
+
+    #[inline]
+    pub(crate) fn has_rules_for(&self, tool: Tool<'_>) -> bool {
+        self.applies_rules && !tool.settings().rules.is_empty()
+    }
+
+    /// Judges valid arguments as the first call of a conversation, and with no file system at hand.
+    pub(crate) fn obey_rules(&self, tool: Tool<'_>, arguments: &Value) -> Result<(), Violation> {
+        let places = |_: &str, path: &str, folder: &str| is_under(path, folder);
+        let rule = self
+            .has_rules_for(tool)
+            .then(|| tool.deciding_rule(arguments, &Labels::new(), &places));
+        rule.flatten()
+            .filter(|rule| rule.then == Then::Deny)
+            .map_or(Ok(()), |rule| Err(rule.denial(tool.name())))
     }
 
     #[inline]
@@ -125,6 +166,9 @@ impl<'a> Toolset<'a> {
         let Some(tool) = self.catalog.tool(name).filter(|tool| self.knows(*tool)) else {
             return self.unknown_tool(name);
         };
+        if let Some(rule) = self.rule_against(tool) {
+            return rule.denial(name);
+        }
         let is_denied = |name: &&str| !self.grants(name);
         let lacking: Vec<&str> = tool.capabilities().map(|c| c.name()).filter(is_denied).collect();
         let reason = match lacking.as_slice() {

@@ -24,7 +24,7 @@ impl<'a> Toolset<'a> {
     /// As [`validate`](Self::validate), with no repair.
     pub fn validate_strict(&self, name: &str, arguments: Value) -> Result<ValidCall, Refusal> {
         let tool = self.admit(name).map_err(|error| Refusal::new(Some(name), error))?;
-        check_arguments(tool, arguments, None)
+        self.check(tool, arguments, None)
     }
 
     /// As [`validate`](Self::validate), for the text `{"name": ..., "arguments": ...}`.
@@ -54,12 +54,25 @@ impl<'a> Toolset<'a> {
             repairs.push(Repair::of_call(format!("`{}` was read as `{meant}`.", shorten(name))));
         }
         let tool = self.admit(meant).map_err(|error| Refusal::new(Some(name), error));
-        tool.and_then(|tool| check_arguments(tool, arguments, Some(repairs))).map_err(|refusal| {
+        tool.and_then(|tool| self.check(tool, arguments, Some(repairs))).map_err(|refusal| {
             match meant != name && self.catalog.tables.tool_with_alias(name).is_some() {
                 true => refusal.with_aliases(&[(meant.to_owned(), name.to_owned())]),
                 false => refusal,
             }
         })
+    }
+
+    /// As [`check_arguments`], and then the rules.
+    pub(super) fn check(
+        &self,
+        tool: Tool<'_>,
+        arguments: Value,
+        repairs: Option<Vec<Repair>>,
+    ) -> Result<ValidCall, Refusal> {
+        let call = check_arguments(tool, arguments, repairs)?;
+        self.obey_rules(tool, &call.arguments)
+            .map_err(|denial| Refusal::new(Some(tool.name()), denial))?;
+        Ok(call)
     }
 
     /// The tool behind a name that may carry a model's markup, or be an export's stand-in.

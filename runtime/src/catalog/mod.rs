@@ -6,6 +6,7 @@ pub(crate) mod name_index;
 mod policy;
 pub(crate) mod providers;
 pub(crate) mod routes;
+pub(crate) mod rules;
 pub(crate) mod settings;
 pub(crate) mod sql_text;
 pub(crate) mod template;

@@ -10,6 +10,7 @@ use crate::{
     catalog::{
         providers::{Access, Picker, Provider},
         routes::{Method, RecordTool, Route},
+        rules::PolicyRule,
     },
     schema::tables::Compile,
 };
@@ -26,6 +27,11 @@ pub struct UnreadableSettings(pub(super) String);
 pub struct RunSettings {
     pub allow: Vec<String>,
     pub ask: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rules: Vec<PolicyRule>,
+    /// The resources whose records only their creator sees.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub private_resources: Vec<String>,
     pub servers: BTreeMap<String, Server>,
     /// Of those servers that have any.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -88,6 +94,20 @@ pub struct ToolSettings {
     /// Arguments that callers neither see nor set.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed: Map<String, Value>,
+    /// Further such arguments, whose values come from who calls.
+    #[serde(skip_serializing_if = "is_default")]
+    pub from_caller: BTreeMap<String, CallerPart>,
+    /// The arguments whose values no record shows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secret_args: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub labels: Vec<String>,
+    /// Whether some rule's `after` names one of its labels.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_remembered: bool,
+    /// Indexes of the rules that select it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rules: Vec<usize>,
     /// The back end's name for an argument, where it differs from ours.
     #[serde(skip_serializing_if = "is_default")]
     pub remote_args: BTreeMap<String, String>,
@@ -101,6 +121,13 @@ pub struct ToolSettings {
     /// By argument.
     #[serde(skip_serializing_if = "is_default")]
     pub pickers: BTreeMap<String, Picker>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallerPart {
+    User,
+    Workspace,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -62,7 +62,7 @@ impl Tool<'_> {
     /// Its line in the `json` style.
     #[doc(hidden)]
     pub fn prompt_json(self, brief: bool) -> String {
-        let description = if brief { self.short_description() } else { self.description() };
+        let description = self.description_with_rules(brief);
         json!({ "name": self.name(), "description": description, "parameters": self.prompt_schema(brief) }).to_string()
     }
 

@@ -3,10 +3,13 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::Context;
+use super::{Caller, Context};
 use crate::{
     call::ToolError,
-    catalog::{Tool, settings::BackendSettings},
+    catalog::{
+        Tool,
+        settings::{BackendSettings, CallerPart},
+    },
     schema::{Code, Violation, json::escape_pointer, tables::Presence},
 };
 
@@ -14,7 +17,7 @@ impl Context {
     /// The arguments as a back end should get them: under their `remote_name`s, with the `fixed`
     /// ones, and without those that tooldef adds, such as `explanation`.
     pub fn forwarded(&self, arguments: Value) -> Result<Map<String, Value>, ToolError> {
-        forwarded(self.tool(), arguments)
+        forwarded(self.tool(), arguments, self.fixed())
     }
 
     /// The call of a `builtin` tool, as an enum with a variant for each built-in handler.
@@ -32,7 +35,11 @@ impl Context {
 }
 
 /// The arguments as the back end knows them: renamed, with the fixed ones and without ours.
-pub(super) fn forwarded(tool: Tool<'_>, arguments: Value) -> Result<Map<String, Value>, ToolError> {
+pub(super) fn forwarded(
+    tool: Tool<'_>,
+    arguments: Value,
+    fixed: &Map<String, Value>,
+) -> Result<Map<String, Value>, ToolError> {
     let settings = tool.settings();
     let properties = tool.tables().schema(tool.row().arguments).properties();
     let mut sent = Map::new();
@@ -41,7 +48,7 @@ pub(super) fn forwarded(tool: Tool<'_>, arguments: Value) -> Result<Map<String, 
         match tool.tables().property(properties, &name) {
             Some(property) if property.presence == Presence::Generated => continue,
             // An open tool takes any key, but not as a way round a fixed or checked argument.
-            None if settings.fixed.contains_key(&name)
+            None if fixed.contains_key(&name)
                 || settings.remote_args.values().any(|remote| *remote == name) =>
             {
                 return Err(no_such_argument(&name));
@@ -49,8 +56,33 @@ pub(super) fn forwarded(tool: Tool<'_>, arguments: Value) -> Result<Map<String, 
             _ => sent.insert(settings.remote_args.get(&name).cloned().unwrap_or(name), value),
         };
     }
-    sent.extend(settings.fixed.clone());
+    sent.extend(fixed.clone());
     Ok(sent)
+}
+
+/// The `fixed` arguments with those of `from_caller`, for a tool that has the latter.
+pub(super) fn bound_to(
+    caller: &Caller,
+    tool: Tool<'_>,
+    arguments: &Value,
+) -> Result<Option<Map<String, Value>>, ToolError> {
+    let settings = tool.settings();
+    if settings.from_caller.is_empty() {
+        return Ok(None);
+    }
+    let mut fixed = settings.fixed.clone();
+    for (name, part) in &settings.from_caller {
+        // An open tool's handler would otherwise get the caller's own claim.
+        if arguments.get(name).is_some() && tool.argument(name).is_none() {
+            return Err(no_such_argument(name));
+        }
+        let value = match part {
+            CallerPart::User => caller.user(),
+            CallerPart::Workspace => caller.workspace(),
+        };
+        fixed.insert(name.clone(), value.into());
+    }
+    Ok(Some(fixed))
 }
 
 pub(crate) fn no_such_argument(name: &str) -> ToolError {
@@ -68,7 +100,7 @@ pub(super) fn blame_as_called(tool: Tool<'_>, errors: &mut Vec<Violation>) {
             return true;
         }
         let is_blamed = |name: &String| pointer(name) == error.path;
-        if settings.fixed.keys().any(is_blamed) {
+        if settings.fixed.keys().chain(settings.from_caller.keys()).any(is_blamed) {
             return false;
         }
         if let Some((ours, _)) = settings.remote_args.iter().find(|(_, remote)| is_blamed(remote)) {

@@ -1,13 +1,13 @@
 use std::{any::Any, io, path::PathBuf, sync::Arc, time::Duration};
 
 use super::{
-    AnyBackend, Backend, Executor, HandlerSet, Sink,
-    plan::{Limits, Plan},
+    AnyBackend, AuditLog, Backend, Executor, HandlerSet, Sink,
+    plan::{Limits, Plan, may_ask},
 };
 use crate::{
     call::Toolset,
     catalog::{Catalog, Policy},
-    services::{Services, events::Events, turns::Turns},
+    services::{Services, events::Events, secrets::Secrets, turns::Turns},
 };
 
 /// The settings of an [`Executor`].
@@ -22,7 +22,7 @@ pub struct ExecutorBuilder {
     backends: Vec<AnyBackend>,
     limits: Limits,
     sinks: Vec<Box<dyn Sink>>,
-    services: Services,
+    pub(crate) services: Services,
 }
 
 impl ExecutorBuilder {
@@ -41,7 +41,7 @@ impl ExecutorBuilder {
         }
     }
 
-    /// Replaces the file's `[policy]`.
+    /// Replaces the file's `allow` and `ask`. Its rules stay.
     pub fn policy(self, policy: Policy) -> Self {
         Self { policy, ..self }
     }
@@ -111,6 +111,21 @@ impl ExecutorBuilder {
         self
     }
 
+    /// Records each call, with its arguments and who decided on it. No file tool reaches the log.
+    pub fn audit(mut self, log: AuditLog) -> Self {
+        self.private_paths.push(log.path().to_owned());
+        self.services.audit = Some(log);
+        self
+    }
+
+    /// Makes a call that needs a person wait this long for [a decision](crate::store::Store::decide)
+    /// in the store. A caller's own [approver](super::Caller::approver) comes first.
+    #[cfg(feature = "store")]
+    pub fn approvals(mut self, timeout: Duration) -> Self {
+        self.services.approval_timeout = Some(timeout);
+        self
+    }
+
     /// How many calls run at once. Users share these places, and waiting for one counts towards a call's timeout.
     pub fn max_concurrent_calls(mut self, calls: usize) -> Self {
         self.services.turns = Turns::new(calls.max(1));
@@ -152,7 +167,9 @@ impl ExecutorBuilder {
             indexes.into()
         });
         let Self { catalog, policy, backends, limits, .. } = self;
-        let plan = Plan { catalog, policy, only, backends, backend_of, limits };
+        let secrets = Secrets::named_in(catalog.settings());
+        let asks = catalog.tools().any(|tool| may_ask(&policy, tool));
+        let plan = Plan { catalog, policy, only, backends, backend_of, limits, secrets, asks };
         let services = Services { events: Events::start(self.sinks)?, ..self.services };
         Ok(Executor { plan: Arc::new(plan), services: Arc::new(services) })
     }

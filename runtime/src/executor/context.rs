@@ -2,7 +2,10 @@ use std::any::Any;
 
 use serde_json::{Map, Value};
 
-use super::{Audience, Caller, CancellationToken, Context, Executor, Request, request::Reader};
+use super::{
+    Audience, Caller, CancellationToken, Context, Executor, Request,
+    request::{Origin, Reader},
+};
 use crate::{
     call::{BoxFuture, ToolResult},
     catalog::Tool,
@@ -13,7 +16,10 @@ pub(crate) struct RunningCall {
     pub tool: usize,
     pub id: String,
     pub caller: Caller,
-    pub depth: usize,
+    pub origin: Origin,
+    /// In place of the tool's own, if some come from the caller.
+    pub fixed: Option<Map<String, Value>>,
+    pub entry: Option<std::sync::Arc<super::audit::Entry>>,
     pub reader: Reader,
     pub progress: Option<super::progress::Reporter>,
     #[cfg(feature = "integrations")]
@@ -44,9 +50,9 @@ impl Context {
         self.call.caller.workspace()
     }
 
-    /// The tool's `fixed` arguments.
+    /// The tool's `fixed` arguments, and those of `from_caller`.
     pub fn fixed(&self) -> &Map<String, Value> {
-        &self.tool().settings().fixed
+        self.call.fixed.as_ref().unwrap_or(&self.tool().settings().fixed)
     }
 
     /// Cancelled when the call times out or is given up. The handler's future is then dropped, so
@@ -77,13 +83,14 @@ impl Context {
         tool: &str,
         arguments: Value,
     ) -> impl Future<Output = ToolResult> + Send + use<> {
-        let RunningCall { executor, caller, depth, cancellation, .. } = &*self.call;
+        let RunningCall { executor, caller, origin, id, cancellation, .. } = &*self.call;
         let request = Request::new(tool, arguments)
             .caller(caller.clone())
             .strict(true)
             .audience(Audience::Program)
             .cancellation(cancellation.clone());
-        let (executor, request) = (executor.clone(), Request { depth: depth + 1, ..request });
+        let origin = Origin { depth: origin.depth + 1, parent: Some(id.clone()), ..origin.clone() };
+        let (executor, request) = (executor.clone(), Request { origin, ..request });
         // Boxed, since a call's future contains its handler's.
         let nested: BoxFuture<'static, ToolResult> =
             Box::pin(async move { executor.call(request).await.into_result() });

@@ -1,12 +1,16 @@
-//! The one path of every call, from any door: find, gate, validate, resolve credentials, run,
-//! finish, record. It needs the feature `executor`.
+//! The one path of every call, from any door: find, gate, validate, apply the rules, resolve
+//! credentials, run, finish, record. It needs the feature `executor`.
 
 #[cfg(feature = "executor")]
 mod arguments;
 #[cfg(feature = "executor")]
+mod audit;
+#[cfg(feature = "executor")]
 mod backend;
 #[cfg(feature = "executor")]
 mod builder;
+#[cfg(feature = "executor")]
+mod consent;
 #[cfg(feature = "executor")]
 pub(crate) mod content;
 #[cfg(feature = "executor")]
@@ -40,6 +44,10 @@ pub(crate) mod relay;
 mod request;
 #[cfg(feature = "executor")]
 mod result;
+#[cfg(feature = "executor")]
+mod rules;
+#[cfg(feature = "executor")]
+mod shown;
 
 #[cfg(feature = "executor")]
 pub use tokio_util::sync::CancellationToken;
@@ -69,5 +77,6 @@ pub use crate::services::{Answer, Question};
 #[cfg(feature = "executor")]
 pub use crate::services::{
     Caller,
+    audit::AuditLog,
     events::{Event, JsonLines, Sink},
 };

@@ -12,13 +12,20 @@ use tracing::Instrument;
 
 use super::{
     Audience, CallResult, Caller, CancellationToken, Context, ExecutorBuilder, Output, Request,
-    context::RunningCall, finish, plan::Plan, progress::Reporter, record::Record, request::Reader,
+    arguments::bound_to,
+    context::RunningCall,
+    finish,
+    plan::Plan,
+    progress::Reporter,
+    record::Record,
+    request::{Origin, Reader},
+    rules::Hearing,
 };
 use crate::{
     call::{ErrorKind, Refusal, ToolError, Toolset, ValidCall},
-    catalog::{Catalog, Decision, Tool},
+    catalog::{Catalog, Tool},
     limits::MAX_NESTED_CALLS,
-    schema::{Code, Violation, json},
+    schema::json,
     services::{Services, aside},
 };
 
@@ -49,8 +56,8 @@ impl Executor {
         self.services.store.as_ref()
     }
 
-    /// The tools that this caller is offered. Those under `ask` are among them only if the caller
-    /// has an approver.
+    /// The tools that this caller is offered. Those under `ask` are among them only if there is
+    /// a person to ask.
     pub fn tools<'a>(&'a self, caller: &'a Caller) -> Toolset<'a> {
         Toolset { only: self.plan.only.clone(), ..self.granted(caller) }
     }
@@ -58,7 +65,12 @@ impl Executor {
     /// What a handler may call for this caller. Narrowing the offer does not take away its parts.
     fn granted<'a>(&'a self, caller: &'a Caller) -> Toolset<'a> {
         let granted = self.plan.catalog.granted(&self.plan.policy);
-        Toolset { within: caller.capabilities(), may_ask: caller.can_be_asked(), ..granted }
+        Toolset {
+            within: caller.capabilities(),
+            may_ask: self.can_ask(caller),
+            applies_rules: false,
+            ..granted
+        }
     }
 
     /// Runs one call. Whatever goes wrong is in the result. Dropping the future cancels the call.
@@ -73,9 +85,11 @@ impl Executor {
             takes_text,
             remote,
             progress,
-            depth,
+            origin,
+            repairs,
         } = request;
-        let mut record = Record::start(self, &caller, &name);
+        let mut record = Record::start(self, &caller, &origin, &name, &arguments);
+        let depth = origin.depth;
         let catalog = self.catalog();
         let is_slow = json::is_large(&arguments)
             || catalog.tools().len() > LARGE_CATALOG && catalog.tool(&name).is_none();
@@ -88,16 +102,16 @@ impl Executor {
         };
         let mut call = match checked {
             Ok(call) => call,
-            Err(error) => return record.finish(Err(error), audience, remote.as_ref()),
+            Err(error) => return record.refused(error, audience, remote.as_ref()),
         };
-        record.accepted(&mut call);
+        record.accepted(&mut call, &repairs);
         // Records have a limit of their own, and half a page of them is of no use to anyone.
         let holds_records =
             catalog.tool(&call.name).is_some_and(|it| it.settings().records.is_some());
         let audience = if holds_records { Audience::Program } else { audience };
         let reader = Reader { audience, takes_text, is_remote: remote.is_some() };
         let admitted = self
-            .admitted(call, &caller, depth, reader, progress, &record.id)
+            .admitted(call, &caller, origin, reader, progress, &record)
             .instrument(record.span.clone());
         let given_up = async {
             match &cancellation {
@@ -127,11 +141,18 @@ impl Executor {
 
     /// Records a call that [`Toolset::parse`] has already refused, and gives its result.
     pub fn refuse(&self, caller: &Caller, refusal: Refusal) -> CallResult {
-        Record::start(self, caller, refusal.name.as_deref().unwrap_or_default()).finish(
-            Err(ToolError::refused(refusal)),
-            Audience::Model,
-            None,
-        )
+        self.refuse_at("library", caller, refusal)
+    }
+
+    pub(crate) fn refuse_at(
+        &self,
+        door: &'static str,
+        caller: &Caller,
+        refusal: Refusal,
+    ) -> CallResult {
+        let name = refusal.name.as_deref().unwrap_or_default();
+        let record = Record::start(self, caller, &Origin::at(door), name, &Value::Null);
+        record.refused(ToolError::refused(refusal), Audience::Model, None)
     }
 
     /// Cancels running calls, stops the back ends, and gives the sinks a moment to take the last events.
@@ -166,35 +187,45 @@ impl Executor {
         &self,
         call: ValidCall,
         caller: &Caller,
-        depth: usize,
+        mut origin: Origin,
         reader: Reader,
         progress: Option<Reporter>,
-        id: &str,
+        record: &Record<'_>,
     ) -> Result<Output, ToolError> {
         let tool = self
             .plan
             .catalog
             .tool(&call.name)
             .ok_or_else(|| ToolError::not_found("There is no such tool."))?;
-        if depth > MAX_NESTED_CALLS {
+        if origin.depth > MAX_NESTED_CALLS {
             return Err(ToolError::internal(format!(
                 "Tools call each other more than {MAX_NESTED_CALLS} deep."
             )));
         }
-        if self.plan.policy.decide(tool) == Decision::Ask && !caller.approves(&call).await {
-            let denial = Violation::new(
-                "",
-                Code::Denied,
-                format!("The user declined the call to `{}`.", call.name),
-            );
-            return Err(ToolError::refused(Refusal::new(None, denial)));
+        let fixed = bound_to(caller, tool, &call.arguments)?;
+        let entry = record.entry.clone();
+        let hearing = Hearing {
+            executor: self,
+            tool,
+            call: &call,
+            caller,
+            origin: &origin,
+            entry: entry.as_deref(),
+        };
+        if hearing.is_needed() {
+            // Boxed, so that it does not swell the future of every other call.
+            Box::pin(hearing.hold()).await?;
         }
         let timeout =
             tool.settings().timeout_ms.map_or(self.plan.limits.timeout, Duration::from_millis);
         let deadline = Instant::now() + timeout.min(Duration::from_secs(u32::MAX.into()));
-        // A nested call runs in its parent's place. Waiting for another could deadlock.
+        // A nested call runs in its parent's place, while there is one. Waiting for another could deadlock.
+        let needs_place =
+            origin.depth == 0 || origin.give_way.as_ref().is_some_and(|it| it.is_cancelled());
         let mut turn =
-            (depth == 0).then(|| self.services.turns.take(caller, reader.is_remote)).transpose()?;
+            needs_place.then(|| self.services.turns.take(caller, reader.is_remote)).transpose()?;
+        let give_way = (needs_place && self.plan.asks).then(CancellationToken::new);
+        origin.give_way = give_way.clone().or(origin.give_way);
         let mut time_left = timeout;
         if let Some(started) = turn.as_mut().and_then(|turn| turn.wait()) {
             let waited = tokio::time::timeout(timeout, started).await;
@@ -214,15 +245,28 @@ impl Executor {
             credentials: std::sync::OnceLock::new(),
             executor: self.clone(),
             tool: tool.index,
-            id: id.to_owned(),
+            id: record.id.clone(),
             caller: caller.clone(),
-            depth,
+            origin,
+            fixed,
+            entry,
             reader,
             progress,
             cancellation: CancellationToken::new(),
         };
         let context = Context { call: Arc::new(running) };
-        self.isolated(tool, (timeout, time_left), call.arguments, context).await
+        let holding_place = async {
+            if let Some(give_way) = give_way {
+                give_way.cancelled().await;
+                drop(turn.take());
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            outcome = self.isolated(tool, (timeout, time_left), call.arguments, context) => outcome,
+            never = holding_place => never,
+        }
     }
 
     /// A panic or a hang ends only this call.
@@ -279,6 +323,11 @@ async fn run(backend: usize, arguments: Value, context: Context) -> Result<Outpu
             "`{}` needs tooldef-runtime's feature `integrations`.",
             context.tool().name()
         )));
+    }
+    if let Some(entry) = &context.call.entry {
+        #[cfg(feature = "integrations")]
+        entry.hide(&context.credentials().state().secrets);
+        entry.open()?;
     }
     let backend = &context.call.executor.plan.backends[backend];
     let outcome = backend.call(arguments, &context).await;

@@ -4,10 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use super::{AnyBackend, Audience};
 use crate::{
-    catalog::{Catalog, Policy},
+    catalog::{Catalog, Decision, Policy, Tool, rules::Then},
     limits::{
         DEFAULT_MAX_MEDIA_BYTES, DEFAULT_MAX_RESULT_BYTES, DEFAULT_MAX_VALUE_BYTES, DEFAULT_TIMEOUT,
     },
+    services::secrets::Secrets,
 };
 
 pub(crate) struct Plan {
@@ -19,6 +20,22 @@ pub(crate) struct Plan {
     /// For each tool, an index into `backends`.
     pub backend_of: Vec<Option<usize>>,
     pub limits: Limits,
+    /// Those that the definitions take from the environment.
+    pub secrets: Secrets,
+    /// Whether any call may need a person.
+    pub asks: bool,
+}
+
+impl Plan {
+    /// Whether some call of this tool would need a person.
+    #[cfg(any(feature = "agent", feature = "pipe"))]
+    pub fn may_ask(&self, tool: Tool<'_>) -> bool {
+        may_ask(&self.policy, tool)
+    }
+}
+
+pub(super) fn may_ask(policy: &Policy, tool: Tool<'_>) -> bool {
+    policy.decide(tool) == Decision::Ask || tool.rules().any(|rule| rule.then == Then::Ask)
 }
 
 #[derive(Clone, Copy)]

@@ -1,13 +1,19 @@
-//! A call's span, its one event, and its result.
+//! A call's span, its one event, its line in the audit log, and its result.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
+use serde_json::Value;
 use tracing::{Span, field::Empty};
 
-use super::{Audience, CallResult, Caller, Event, Executor, Output, finish, request::Remote};
+use super::{
+    Audience, CallResult, Caller, Event, Executor, Output,
+    audit::Entry,
+    finish,
+    request::{Origin, Remote},
+};
 use crate::{
     call::{ErrorKind, ToolError, ValidCall},
-    schema::Repair,
+    schema::{Code, Repair},
 };
 
 /// Emits the event when dropped, so that a call that is abandoned half-way has one too.
@@ -20,15 +26,25 @@ pub(super) struct Record<'a> {
     started: Instant,
     repairs: Vec<Repair>,
     error: Option<ErrorKind>,
+    is_denied: bool,
+    pub entry: Option<Arc<Entry>>,
 }
 
 impl<'a> Record<'a> {
-    pub fn start(executor: &'a Executor, caller: &'a Caller, name: &str) -> Self {
+    pub fn start(
+        executor: &'a Executor,
+        caller: &'a Caller,
+        origin: &Origin,
+        name: &str,
+        arguments: &Value,
+    ) -> Self {
         let id = uuid::Uuid::now_v7().to_string();
         let span =
             tracing::info_span!("tool_call", tool = Empty, call_id = id, user = caller.user());
         let error = Some(ErrorKind::Cancelled);
         Self {
+            entry: Entry::start(executor, &id, caller, origin, name, arguments),
+            is_denied: false,
             executor,
             caller,
             name: name.to_owned(),
@@ -40,10 +56,38 @@ impl<'a> Record<'a> {
         }
     }
 
-    pub fn accepted(&mut self, call: &mut ValidCall) {
+    pub fn accepted(&mut self, call: &mut ValidCall, earlier: &[Repair]) {
+        if let Some(entry) = &self.entry {
+            entry.accepted(
+                self.executor.catalog().tool(&call.name),
+                call,
+                earlier.iter().chain(&call.repairs),
+            );
+            entry.hide(&self.executor.plan.secrets);
+        }
         self.name.clone_from(&call.name);
         self.repairs = std::mem::take(&mut call.repairs);
         self.span.record("tool", &call.name);
+    }
+
+    /// For a call that did not get as far as the rules.
+    pub fn refused(
+        self,
+        error: ToolError,
+        audience: Audience,
+        remote: Option<&Remote>,
+    ) -> CallResult {
+        if let Some(entry) = &self.entry {
+            entry.hide(&self.executor.plan.secrets);
+            let tools = self.executor.tools(self.caller);
+            let rule = tools.meant_tool(&self.name).and_then(|tool| tools.rule_against(tool));
+            rule.iter().for_each(|rule| entry.decided_by_rule(rule));
+        }
+        self.finish(Err(error), audience, remote)
+    }
+
+    fn outcome(&self) -> &'static str {
+        if self.is_denied { "denied" } else { self.error.map_or("ok", ErrorKind::as_str) }
     }
 
     pub fn finish(
@@ -70,12 +114,17 @@ impl<'a> Record<'a> {
         let remote_id = remote.map(|remote| remote.request_id.as_deref().unwrap_or(&self.id));
         finish::deliver(&mut result, audience, remote_id, &self.executor.plan.limits);
         self.error = result.error.as_ref().map(|error| error.kind);
+        self.is_denied =
+            result.error.iter().flat_map(|error| &error.errors).any(|it| it.code == Code::Denied);
         result
     }
 }
 
 impl Drop for Record<'_> {
     fn drop(&mut self) {
+        if let Some(entry) = &self.entry {
+            entry.close(self.outcome());
+        }
         // A name that is no tool's is the caller's own text, which may hold anything.
         let tool_name =
             self.executor.catalog().tool(&self.name).map_or("unknown", |tool| tool.name());

@@ -55,8 +55,9 @@ impl Context {
             database: self.call.executor.services.database().await?,
             resource,
             caller: &self.call.caller,
+            private: &tool.catalog.settings().private_resources,
         };
-        let mut arguments = forwarded(tool, arguments)?;
+        let mut arguments = forwarded(tool, arguments, &tool.settings().fixed)?;
         let id = take_text(&mut arguments, "id");
         Ok(match resource.operation {
             Operation::Index => Box::pin(index(&table, arguments)).await?,

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Caller, CancellationToken, Progress, progress::Reporter};
+use crate::{schema::Repair, services::history::History};
 
 /// Who reads a call's result. That decides what happens to one that is too large.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +30,31 @@ pub(crate) struct Reader {
     pub is_remote: bool,
 }
 
+/// Where a call comes from. The calls that its handler makes inherit this.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub door: &'static str,
+    pub history: History,
+    /// How many handlers are waiting on this call.
+    pub depth: usize,
+    /// The id of the call whose handler made it.
+    pub parent: Option<String>,
+    /// Makes the outermost call give up its place, once one inside it waits for a person.
+    pub give_way: Option<CancellationToken>,
+}
+
+impl Origin {
+    pub fn at(door: &'static str) -> Self {
+        Self {
+            door,
+            history: History::Named(String::new()),
+            depth: 0,
+            parent: None,
+            give_way: None,
+        }
+    }
+}
+
 /// One call, as it arrives at a door.
 #[derive(Clone, Debug)]
 #[must_use = "nothing runs until this is given to `Executor::call`"]
@@ -42,8 +68,9 @@ pub struct Request {
     pub(super) takes_text: bool,
     pub(super) remote: Option<Remote>,
     pub(super) progress: Option<Reporter>,
-    /// How many handlers are waiting on this call.
-    pub(super) depth: usize,
+    pub(crate) origin: Origin,
+    /// Those that the door has made already, as it read a model's reply.
+    pub(crate) repairs: Vec<Repair>,
 }
 
 impl Request {
@@ -59,13 +86,28 @@ impl Request {
             takes_text: false,
             remote: None,
             progress: None,
-            depth: 0,
+            origin: Origin::at("library"),
+            repairs: Vec::new(),
         }
     }
 
     /// Makes it this caller's call.
     pub fn caller(self, caller: Caller) -> Self {
         Self { caller, ..self }
+    }
+
+    /// Makes it part of the caller's conversation with this name, for rules with `after`. Calls
+    /// that name none share one. Never take the name from a model or a remote client.
+    pub fn conversation(mut self, name: impl Into<String>) -> Self {
+        self.origin.history = History::Named(name.into());
+        self
+    }
+
+    /// The way by which it came, for the audit log.
+    #[doc(hidden)]
+    pub fn door(mut self, name: &'static str) -> Self {
+        self.origin.door = name;
+        self
     }
 
     /// Turns repair off.
@@ -86,7 +128,10 @@ impl Request {
 
     /// Keeps the cause of a failure of the server's own from the caller. It is logged under
     /// `request_id`, or else under the call's id, and the error gives that id.
-    pub fn remote(self, request_id: Option<String>) -> Self {
+    ///
+    /// For rules with `after`, all of one user's remote calls are one conversation, kept in the store.
+    pub fn remote(mut self, request_id: Option<String>) -> Self {
+        self.origin.history = History::Stored;
         Self { remote: Some(Remote { request_id }), ..self }
     }
 

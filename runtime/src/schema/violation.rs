@@ -48,7 +48,7 @@ codes! {
     Missing "missing" "A required argument or property is absent.",
     Unknown "unknown" "A closed object has no such argument or property.",
     UnknownTool "unknown_tool" "No tool has this name.",
-    Denied "denied" "The tool is not granted to this caller.",
+    Denied "denied" "The tool is not granted to this caller, or a rule or a person denied the call.",
     Syntax "syntax" "The text is not a well-formed call.",
     Limit "limit" "The call is past one of the [limits](crate::limits).",
     Type "type" "The value has another type.",

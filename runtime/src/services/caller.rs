@@ -43,6 +43,8 @@ struct Identity {
     workspace: String,
     is_local: bool,
     capabilities: Option<CapabilitySet>,
+    key: Option<String>,
+    decides_for_others: bool,
     approver: Option<Approver>,
     asker: Option<Asker>,
 }
@@ -61,6 +63,8 @@ impl Caller {
             workspace,
             is_local: false,
             capabilities: None,
+            key: None,
+            decides_for_others: false,
             approver: None,
             asker: None,
         }))
@@ -72,7 +76,28 @@ impl Caller {
         self.with(|identity| identity.capabilities = Some(capabilities))
     }
 
-    /// Decides each call to a tool under `policy.ask`. Without an approver those are denied.
+    /// Lets this caller decide on the waiting calls of other users in the same workspace.
+    #[must_use]
+    pub fn deciding_for_others(self, decides: bool) -> Self {
+        self.with(|identity| identity.decides_for_others = decides)
+    }
+
+    /// Whether this caller may decide on others' waiting calls.
+    pub fn decides_for_others(&self) -> bool {
+        self.0.decides_for_others
+    }
+
+    #[cfg(feature = "store")]
+    pub(crate) fn holding_key(self, id: String) -> Self {
+        self.with(|identity| identity.key = Some(id))
+    }
+
+    /// The id of the API key that the caller came with.
+    pub(crate) fn key(&self) -> Option<&str> {
+        self.0.key.as_deref()
+    }
+
+    /// Decides each call that `policy.ask` or a rule asks about.
     #[must_use]
     pub fn approver<F>(self, approve: impl Fn(ValidCall) -> F + Send + Sync + 'static) -> Self
     where
@@ -132,14 +157,12 @@ impl Caller {
     }
 
     pub(crate) fn can_be_asked(&self) -> bool {
-        self.0.approver.is_some()
+        self.0.approver.is_some() || self.takes_questions()
     }
 
-    pub(crate) async fn approves(&self, call: &ValidCall) -> bool {
-        match &self.0.approver {
-            Some(approve) => approve(call.clone()).await,
-            None => false,
-        }
+    /// `None` if the caller has no approver.
+    pub(crate) async fn approves(&self, call: &ValidCall) -> Option<bool> {
+        Some(self.0.approver.as_ref()?(call.clone()).await)
     }
 
     fn with(mut self, change: impl FnOnce(&mut Identity)) -> Self {

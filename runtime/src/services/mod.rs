@@ -1,10 +1,12 @@
 //! What outlives any call and any catalog: the store, credentials, the network and events.
 
 mod aside;
+pub(crate) mod audit;
 mod caller;
 #[cfg(feature = "integrations")]
 pub(crate) mod credentials;
 pub(crate) mod events;
+pub(crate) mod history;
 #[cfg(feature = "integrations")]
 pub(crate) mod network;
 pub(crate) mod pipe;
@@ -33,6 +35,12 @@ pub(crate) struct Services {
     /// The application's own values, for its handlers.
     pub states: Vec<Box<dyn Any + Send + Sync>>,
     pub events: events::Events,
+    pub audit: Option<audit::AuditLog>,
+    pub histories: history::Histories,
+    /// The folder of the built-in file tools.
+    pub root: Option<std::sync::Arc<root::Root>>,
+    /// How long a call waits for an approver, if there are approvers.
+    pub approval_timeout: Option<std::time::Duration>,
     #[cfg(feature = "store")]
     pub store: Option<store::Store>,
     #[cfg(feature = "integrations")]
@@ -50,6 +58,10 @@ impl Default for Services {
             closing: CancellationToken::new(),
             states: Vec::new(),
             events: Default::default(),
+            audit: None,
+            histories: Default::default(),
+            root: None,
+            approval_timeout: None,
             #[cfg(feature = "store")]
             store: None,
             #[cfg(feature = "integrations")]

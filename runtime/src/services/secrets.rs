@@ -5,13 +5,15 @@ use serde_json::Value;
 
 use crate::{
     call::ToolError,
-    catalog::template::{Setting, variables},
+    catalog::{
+        settings::{RunSettings, Server},
+        template::{Setting, variables},
+    },
 };
 
 /// A shorter value, such as `1`, is no secret, and hiding it would garble messages.
 const MIN_SECRET_BYTES: usize = 4;
-#[cfg(any(feature = "mcp-client", feature = "integrations"))]
-const HIDDEN: &str = "[hidden]";
+pub(crate) const HIDDEN: &str = "[hidden]";
 
 #[derive(Clone, Default)]
 pub(crate) struct Secrets {
@@ -31,6 +33,37 @@ impl Secrets {
     #[cfg(any(feature = "mcp-client", feature = "integrations"))]
     pub fn scrub_error(&self, text: &str) -> String {
         self.in_errors.scrub(text)
+    }
+
+    /// For what is kept or shown to another person.
+    pub fn scrub_record(&self, value: &mut Value) {
+        self.in_errors.scrub_value(value);
+    }
+
+    /// The values of the variables that tokens, headers and programs' environments are made from.
+    pub fn named_in(settings: &RunSettings) -> Self {
+        let of_providers = settings.providers.values().flat_map(|provider| {
+            let client_secret =
+                provider.oauth.as_ref().and_then(|oauth| oauth.client_secret.as_ref());
+            provider
+                .token
+                .iter()
+                .chain(client_secret)
+                .chain(provider.headers.values())
+                .chain(provider.query.values())
+        });
+        let of_servers = settings.servers.values().flat_map(|server| match server {
+            Server::Stdio { env: texts, .. } | Server::Http { headers: texts, .. } => {
+                texts.values()
+            }
+        });
+        let of_handlers = settings.handlers.iter().flat_map(|program| program.env.values());
+        let mut secrets = Self::default();
+        for text in of_providers.chain(of_servers).chain(of_handlers) {
+            // A variable that is not set has no value to hide.
+            let _ = secrets.expand(text);
+        }
+        secrets
     }
 
     /// An error names the variable, never a value.
@@ -79,19 +112,7 @@ impl Secrets {
     }
 
     pub fn scrub_result(&self, value: &mut Value) {
-        match value {
-            Value::String(text) if self.appear_in(text) => *text = self.everywhere.scrub(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_result(item)),
-            Value::Object(members) => {
-                if members.keys().any(|key| self.appear_in(key)) {
-                    let taken = std::mem::take(members).into_iter();
-                    members
-                        .extend(taken.map(|(key, member)| (self.everywhere.scrub(&key), member)));
-                }
-                members.values_mut().for_each(|member| self.scrub_result(member));
-            }
-            _ => {}
-        }
+        self.everywhere.scrub_value(value);
     }
 }
 
@@ -111,12 +132,25 @@ impl Texts {
         }
     }
 
-    #[cfg(any(feature = "mcp-client", feature = "integrations"))]
     fn appear_in(&self, text: &str) -> bool {
         self.0.iter().any(|secret| text.contains(secret.as_str()))
     }
 
-    #[cfg(any(feature = "mcp-client", feature = "integrations"))]
+    fn scrub_value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) if self.appear_in(text) => *text = self.scrub(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_value(item)),
+            Value::Object(members) => {
+                if members.keys().any(|key| self.appear_in(key)) {
+                    let taken = std::mem::take(members).into_iter();
+                    members.extend(taken.map(|(key, member)| (self.scrub(&key), member)));
+                }
+                members.values_mut().for_each(|member| self.scrub_value(member));
+            }
+            _ => {}
+        }
+    }
+
     fn scrub(&self, text: &str) -> String {
         if !self.appear_in(text) {
             return text.to_owned();

@@ -101,8 +101,11 @@ fn suggestion<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Stri
 fn routes<'c>(tool: Tool<'c>, tables: &mut Tables) -> Vec<Route<'c>> {
     let settings = tool.settings();
     let BackendSettings::Mcp(remote) = &settings.backend else { return Vec::new() };
-    let fixed: Vec<Property> =
+    let mut fixed: Vec<Property> =
         settings.fixed.iter().map(|(name, value)| constant(tables, name, value)).collect();
+    // Any user's name may go there, so the local user's stands for them.
+    let local = Value::from(tooldef_runtime::executor::Caller::local().user());
+    fixed.extend(settings.from_caller.keys().map(|name| constant(tables, name, &local)));
     let mut left = forwarded(tables, tool.row().arguments);
     let mut routes = Vec::new();
     let mut add = |remote_name: &'c str, mut properties: Vec<Property>| {

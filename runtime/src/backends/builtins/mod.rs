@@ -36,7 +36,6 @@ impl Builtins {
         Root::open(root, private).map(|root| Self(Arc::new(root)))
     }
 
-    #[cfg(feature = "integrations")]
     pub fn root(&self) -> Arc<Root> {
         Arc::clone(&self.0)
     }

@@ -31,10 +31,10 @@ pub(super) fn build(
     };
     let undeclared: Vec<String> =
         values.keys().filter(|name| tool.argument(name).is_none()).cloned().collect();
-    if let Some(name) = undeclared.iter().find(|name| settings.fixed.contains_key(*name)) {
+    if let Some(name) = undeclared.iter().find(|name| context.fixed().contains_key(*name)) {
         return Err(no_such_argument(name));
     }
-    values.extend(settings.fixed.clone());
+    values.extend(context.fixed().clone());
 
     let mut request = ProviderRequest::new(http.method, path(&http.path, &values)?);
     if let Some(page) = http.page.as_ref().filter(|page| !page.with.is_empty())

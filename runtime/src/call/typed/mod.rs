@@ -39,6 +39,9 @@ pub fn read_call<T>(
     read: fn(usize, &mut Reader<'_>) -> Option<T>,
 ) -> Result<T, Refusal> {
     let tool = tools.admit(name).map_err(|error| Refusal::new(Some(name), error))?;
+    if tools.has_rules_for(tool) {
+        tools.check(tool, arguments.into(), None)?;
+    }
     read_arguments(tool, arguments, |reader| read(tool.index, reader))
 }
 

@@ -3,7 +3,7 @@
 use std::task::{Context, Poll, Waker};
 
 use axum::{
-    body::Body,
+    body::{Body, Bytes},
     extract::Request,
     http::StatusCode,
     middleware::Next,
@@ -17,8 +17,12 @@ use crate::{
     services::aside,
 };
 
+/// The body, in the request's extensions.
+#[derive(Clone, Default)]
+pub(super) struct Received(pub Bytes);
+
 pub(super) async fn read_first(request: Request, next: Next) -> Response {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     let bytes = match receive(body).await {
         Ok(bytes) => bytes,
         Err(Refusal::TooLarge | Refusal::Unfinished) => {
@@ -32,6 +36,7 @@ pub(super) async fn read_first(request: Request, next: Next) -> Response {
         }
     };
     let is_large = bytes.len() > LARGE_BYTES;
+    head.extensions.insert(Received(bytes.clone()));
     let answer = next.run(Request::from_parts(head, Body::from(bytes)));
     if !is_large {
         return answer.await;

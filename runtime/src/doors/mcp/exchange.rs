@@ -74,8 +74,8 @@ fn asks_by_result(client: &Client) -> bool {
     client.protocol_version().is_some_and(|it| it >= ProtocolVersion::V_2026_07_28)
 }
 
-fn takes_forms(client: &Client) -> bool {
-    // With no session, an older client's answer would have no way back to its call.
+pub(super) fn takes_forms(client: &Client) -> bool {
+    // An older client over HTTP is asked in `streamed_questions`.
     (asks_by_result(client) || client.extensions.get::<Parts>().is_none())
         && (client.client_capabilities().and_then(|it| it.elicitation))
             .is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
@@ -225,7 +225,7 @@ async fn report(client: &Client, progress: Progress, last: &mut f64) {
     let _ = client.peer.notify_progress(report).await;
 }
 
-fn answer_in(mut result: Value) -> Option<Answer> {
+pub(super) fn answer_in(mut result: Value) -> Option<Answer> {
     let content = result.get_mut("content").map(Value::take).filter(|it| !it.is_null());
     match result["action"].as_str()? {
         "accept" => Some(Answer::Accepted(content)),

@@ -1,6 +1,9 @@
 //! Answers a client's requests, whatever the transport.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    borrow::Cow,
+    sync::{Arc, OnceLock},
+};
 
 use axum::http::request::Parts;
 use rmcp::{
@@ -19,10 +22,13 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
+    arrival::Arrival,
     exchange::{self, Exchanges, Retry},
     gateway::Gateway,
+    streamed_questions::Asker,
 };
 use crate::{
+    call::Toolset,
     catalog::{Tool, settings::Passed},
     doors::RequestId,
     emit::export::mcp_tool,
@@ -57,9 +63,68 @@ impl Handler {
         })
     }
 
-    fn caller<'a>(&'a self, context: &'a RequestContext<RoleServer>) -> &'a Caller {
-        let http = context.extensions.get::<Parts>();
-        http.and_then(|request| request.extensions.get()).unwrap_or(&self.default_caller)
+    /// Whether a rule depends on the calls that came before.
+    pub fn looks_back(&self) -> bool {
+        self.executor.catalog().settings().rules.iter().any(|rule| !rule.after.is_empty())
+    }
+
+    fn caller<'a>(&'a self, context: &'a RequestContext<RoleServer>) -> Cow<'a, Caller> {
+        let http = context.extensions.get::<Parts>().map(|request| &request.extensions);
+        let caller = http.and_then(|it| it.get()).unwrap_or(&self.default_caller);
+        match http.and_then(|it| it.get::<Asker>()).cloned() {
+            Some(asker) => {
+                Cow::Owned(caller.clone().asked_through(move |it| asker.clone().ask(it)))
+            }
+            None => Cow::Borrowed(caller),
+        }
+    }
+
+    /// With the tools that need a person, if this client can reach one.
+    fn offered<'a>(
+        &'a self,
+        caller: &'a Caller,
+        context: &RequestContext<RoleServer>,
+    ) -> Toolset<'a> {
+        let tools = self.executor.tools(caller);
+        Toolset {
+            may_ask: tools.may_ask || self.executor.plan.asks && exchange::takes_forms(context),
+            ..tools
+        }
+    }
+
+    async fn call(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let caller = &*self.caller(context);
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
+        let mut call = Request::new(&*request.name, arguments).door("mcp");
+        if let Some(http) = context.extensions.get::<Parts>() {
+            call = call.remote(http.extensions.get().map(|RequestId(id)| id.clone()));
+        }
+        // The executor also judges a tool that is not offered, so that the refusal is recorded.
+        let retry = Retry { state: request.request_state, answers: request.input_responses };
+        let result = if exchange::is_plain(context, &retry) {
+            self.executor.call(call.caller(caller.clone()).cancellation(context.ct.clone())).await
+        } else {
+            let (executor, subject) = (self.executor.clone(), request.name.into_owned());
+            let wants_progress = context.meta.get_progress_token().is_some();
+            let calling = self.calls.run(context, caller, subject, retry, |caller, reports| {
+                if wants_progress {
+                    call = call.on_progress(move |report| drop(reports.try_send(report)));
+                }
+                Box::pin(async move { executor.call(call.caller(caller)).await })
+            });
+            match Box::pin(calling).await? {
+                Ok(result) => result,
+                Err(question) => return Ok(question.into()),
+            }
+        };
+        match self.offered(caller, context).tool(&result.name) {
+            Some(tool) => Ok(self.answer(tool, result, &revision(context)).into()),
+            None => Err(ErrorData::invalid_params(result.text(), None)),
+        }
     }
 
     fn require(&self, what: Passed) -> Result<(), ErrorData> {
@@ -77,7 +142,7 @@ impl Handler {
     ) -> Result<Vec<T>, ErrorData> {
         self.require(if list == List::Prompts { Passed::Prompts } else { Passed::Resources })?;
         first_page(request)?;
-        let entries = self.gateway.list(self.caller(context), list).await?;
+        let entries = self.gateway.list(&self.caller(context), list).await?;
         Ok(entries.into_iter().filter_map(|entry| serde_json::from_value(entry).ok()).collect())
     }
 
@@ -155,7 +220,7 @@ impl ServerHandler for Handler {
     ) -> Result<InitializeResult, ErrorData> {
         let mut info = self.negotiate_initialize(&request)?;
         context.peer.set_peer_info(request);
-        info.instructions = self.gateway.instructions(self.caller(&context)).await;
+        info.instructions = self.gateway.instructions(&self.caller(&context)).await;
         if context.extensions.get::<Parts>().is_some() {
             // With no session, there is no stream to tell this client on.
             info.capabilities.resources.iter_mut().for_each(|it| it.list_changed = None);
@@ -169,7 +234,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<DiscoverResult, ErrorData> {
         let mut info = self.get_info();
-        info.instructions = self.gateway.instructions(self.caller(&context)).await;
+        info.instructions = self.gateway.instructions(&self.caller(&context)).await;
         Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
@@ -201,7 +266,7 @@ impl ServerHandler for Handler {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let caller = self.caller(context.request_context());
-        let Some(mut changes) = self.gateway.changes(caller) else { return Ok(()) };
+        let Some(mut changes) = self.gateway.changes(&caller) else { return Ok(()) };
         let telling = async {
             while let Some(lists) = changes.next().await {
                 for list in lists {
@@ -256,10 +321,10 @@ impl ServerHandler for Handler {
         self.require(Passed::Resources)?;
         let retry = Retry { state: request.request_state, answers: request.input_responses };
         let (gateway, subject) = (self.gateway.clone(), format!("resource {}", request.uri));
-        let reading =
-            self.fetches.run(&context, self.caller(&context), subject, retry, |caller, _| {
-                Box::pin(async move { gateway.read(&caller, &request.uri).await })
-            });
+        let caller = self.caller(&context);
+        let reading = self.fetches.run(&context, &caller, subject, retry, |caller, _| {
+            Box::pin(async move { gateway.read(&caller, &request.uri).await })
+        });
         match reading.await? {
             Ok(result) => relayed(result?).map(ReadResourceResponse::Complete),
             Err(question) => Ok(question.into()),
@@ -274,12 +339,10 @@ impl ServerHandler for Handler {
         self.require(Passed::Prompts)?;
         let retry = Retry { state: request.request_state, answers: request.input_responses };
         let (gateway, subject) = (self.gateway.clone(), format!("prompt {}", request.name));
-        let getting =
-            self.fetches.run(&context, self.caller(&context), subject, retry, |caller, _| {
-                Box::pin(
-                    async move { gateway.prompt(&caller, &request.name, request.arguments).await },
-                )
-            });
+        let caller = self.caller(&context);
+        let getting = self.fetches.run(&context, &caller, subject, retry, |caller, _| {
+            Box::pin(async move { gateway.prompt(&caller, &request.name, request.arguments).await })
+        });
         match getting.await? {
             Ok(result) => relayed(result?).map(GetPromptResponse::Complete),
             Err(question) => Ok(question.into()),
@@ -292,7 +355,8 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         first_page(request)?;
-        let offered = self.executor.tools(self.caller(&context));
+        let caller = self.caller(&context);
+        let offered = self.offered(&caller, &context);
         let mut listings: Vec<_> =
             offered.tools().map(|tool| self.listing(tool).clone()).collect::<Result<_, _>>()?;
         if revision(&context).as_str() < ProtocolVersion::V_2025_06_18.as_str() {
@@ -306,33 +370,9 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let caller = self.caller(&context);
-        let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let mut call = Request::new(&*request.name, arguments);
-        if let Some(http) = context.extensions.get::<Parts>() {
-            call = call.remote(http.extensions.get().map(|RequestId(id)| id.clone()));
-        }
-        // The executor also judges a tool that is not offered, so that the refusal is recorded.
-        let retry = Retry { state: request.request_state, answers: request.input_responses };
-        let result = if exchange::is_plain(&context, &retry) {
-            self.executor.call(call.caller(caller.clone()).cancellation(context.ct.clone())).await
-        } else {
-            let (executor, subject) = (self.executor.clone(), request.name.into_owned());
-            let wants_progress = context.meta.get_progress_token().is_some();
-            let calling = self.calls.run(&context, caller, subject, retry, |caller, reports| {
-                if wants_progress {
-                    call = call.on_progress(move |report| drop(reports.try_send(report)));
-                }
-                Box::pin(async move { executor.call(call.caller(caller)).await })
-            });
-            match Box::pin(calling).await? {
-                Ok(result) => result,
-                Err(question) => return Ok(question.into()),
-            }
-        };
-        match self.executor.tools(caller).tool(&result.name) {
-            Some(tool) => Ok(self.answer(tool, result, &revision(&context)).into()),
-            None => Err(ErrorData::invalid_params(result.text(), None)),
+        match context.extensions.get::<Arrival>() {
+            Some(arrival) => Box::pin(arrival.in_turn(self.call(request, &context))).await,
+            None => self.call(request, &context).await,
         }
     }
 }

@@ -1,17 +1,19 @@
 //! Serves an executor's tools to MCP clients, on stdio or streamable HTTP.
 
+mod arrival;
 mod body;
 mod exchange;
 mod gateway;
 mod handler;
 mod stdio;
+mod streamed_questions;
 
 use std::{io, sync::Arc};
 
 use axum::{
     extract::Request,
     http::StatusCode,
-    middleware::{Next, from_fn},
+    middleware::{Next, from_fn, from_fn_with_state},
     response::IntoResponse,
     routing::{MethodRouter, any_service},
 };
@@ -127,6 +129,9 @@ impl McpServer {
         let sessions = Arc::new(NeverSessionManager::default());
         let service: MethodRouter =
             any_service(StreamableHttpService::new(for_request, sessions, config));
+        let questions =
+            from_fn_with_state(streamed_questions::Open::default(), streamed_questions::carry);
+        let service = service.layer::<_, std::convert::Infallible>(questions);
         any_service(service.layer::<_, std::convert::Infallible>(from_fn(body::read_first)))
     }
 }

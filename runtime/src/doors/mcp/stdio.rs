@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
-use super::handler::Handler;
+use super::{arrival::Line as Arrivals, handler::Handler};
 use crate::limits::{MAX_CALL_BYTES, MAX_WAITING_CALLS};
 
 const QUEUED_ANSWERS: usize = 64;
@@ -37,6 +37,7 @@ pub(super) async fn serve(handler: Arc<Handler>) -> io::Result<()> {
         unanswered: unanswered.clone(),
         asked: HashSet::new(),
         listening: HashSet::new(),
+        arrivals: handler.looks_back().then(Arrivals::default),
     };
     let writer = std::thread::Builder::new().spawn(move || write_answers(outgoing, &unanswered))?;
     match handler.serve(transport).await {
@@ -154,6 +155,8 @@ struct Stdio {
     asked: HashSet<RequestId>,
     /// Its `subscriptions/listen` requests, which never end by themselves.
     listening: HashSet<RequestId>,
+    /// If the order of calls matters to a rule.
+    arrivals: Option<Arrivals>,
 }
 
 impl Stdio {
@@ -204,13 +207,18 @@ impl Transport<RoleServer> for Stdio {
             // The pipe then fills, and holds the client back.
             let _ = self.unanswered.subscribe().wait_for(|ids| ids.len() < MAX_WAITING_CALLS).await;
         }
-        let Some(message) = self.next().await else {
+        let Some(mut message) = self.next().await else {
             // This cannot fail while `self` holds the sender.
             let _ = self.unanswered.subscribe().wait_for(HashSet::is_empty).await;
             return None;
         };
-        match &message {
+        match &mut message {
             JsonRpcMessage::Request(request) => {
+                if let (ClientRequest::CallToolRequest(call), Some(arrivals)) =
+                    (&mut request.request, &mut self.arrivals)
+                {
+                    call.extensions.insert(arrivals.join());
+                }
                 self.unanswered.send_if_modified(|ids| ids.insert(request.id.clone()));
                 if let ClientRequest::SubscriptionsListenRequest(_) = request.request {
                     let unanswered = self.unanswered.borrow();

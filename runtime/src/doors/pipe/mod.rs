@@ -22,6 +22,7 @@ use crate::{
     services::pipe::{Incoming, Pipe},
 };
 
+const DOOR: &str = "sdk";
 const TARGETS: [(&str, Target); 4] = [
     ("openai", Target::OpenAi),
     ("openai-responses", Target::OpenAiResponses),
@@ -43,6 +44,7 @@ pub struct Application {
 struct Head {
     user: Option<String>,
     workspace: Option<String>,
+    conversation: String,
     /// Whether the application has a function that decides on `ask` calls.
     approves: bool,
     tool: String,
@@ -128,14 +130,23 @@ async fn answer(
             Ok(tools.export(head.target()?, ExportOptions::new().strict(head.strict)).tools)
         }
         "call" => {
-            let call = Request::new(head.tool, request.body.into()).strict(head.strict);
+            let call = Request::new(head.tool, request.body.into())
+                .strict(head.strict)
+                .door(DOOR)
+                .conversation(head.conversation);
             executor
                 .call(call.caller(caller.clone()).audience(Audience::Program))
                 .await
                 .into_result()
         }
         "run" => {
-            let turn = Turn { executor: &executor, caller: &caller, style, rounds_numbers };
+            let turn = Turn {
+                executor: &executor,
+                caller: &caller,
+                conversation: &head.conversation,
+                style,
+                rounds_numbers,
+            };
             Ok(turn.run(ModelReply::read(&request.body)?).await.into())
         }
         "text" => {

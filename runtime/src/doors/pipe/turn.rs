@@ -4,27 +4,28 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::{
+    DOOR,
     messages::{for_provider, said},
     reply::{ModelCall, ModelReply},
 };
 use crate::{
     call::Refusal,
-    catalog::Decision,
     emit::{ExportOptions, Target, results::report},
     executor::{CallResult, Caller, Executor, Request},
     schema::{
-        Code, Violation,
+        Code, Repair, Violation,
         documents::Style,
         json::{SyntaxError, may_be_rounded},
     },
 };
 
-/// A tool's name and arguments, or why the call is not even tried.
-type Wanted = Result<(String, Value), Refusal>;
+/// A tool's name, its arguments and the repairs so far, or why the call is not even tried.
+type Wanted = Result<(String, Value, Vec<Repair>), Refusal>;
 
 pub(super) struct Turn<'a> {
     pub executor: &'a Executor,
     pub caller: &'a Caller,
+    pub conversation: &'a str,
     /// Given if the model has the prompt, and so may write calls in its text.
     pub style: Option<Style>,
     /// Whether the application's language reads every number as a float.
@@ -42,7 +43,9 @@ impl Turn<'_> {
         }
         let written = tools.parse(&reply.text).calls.into_iter();
         let results = self
-            .run_all(written.map(|call| call.map(|it| (it.name, it.arguments))).collect())
+            .run_all(
+                written.map(|call| call.map(|it| (it.name, it.arguments, it.repairs))).collect(),
+            )
             .await;
         let content = report(
             self.style,
@@ -71,16 +74,14 @@ impl Turn<'_> {
             let message = "A number in the call is so large that it may have been rounded on its way. Send it again as a string.";
             return Err(Refusal::new(Some(&name), Violation::new("", Code::Limit, message)));
         }
-        Ok((name, arguments))
+        Ok((name, arguments, Vec::new()))
     }
 
     /// Side by side, except that a call which changes something, or asks a person, runs alone and in its place.
     async fn run_all(&self, calls: Vec<Wanted>) -> Vec<CallResult> {
         let runs_alone = |call: &Wanted| {
-            let tool = call.as_ref().ok().and_then(|(name, _)| self.executor.catalog().tool(name));
-            tool.is_some_and(|tool| {
-                tool.shows_effects() || self.executor.plan.policy.decide(tool) == Decision::Ask
-            })
+            let tool = call.as_ref().ok().and_then(|(name, ..)| self.executor.catalog().tool(name));
+            tool.is_some_and(|tool| tool.shows_effects() || self.executor.plan.may_ask(tool))
         };
         let mut results = Vec::new();
         for batch in calls.chunk_by(|a, b| !runs_alone(a) && !runs_alone(b)) {
@@ -91,10 +92,12 @@ impl Turn<'_> {
 
     async fn run_one(&self, call: Wanted) -> CallResult {
         match call {
-            Ok((name, arguments)) => {
-                self.executor.call(Request::new(name, arguments).caller(self.caller.clone())).await
+            Ok((name, arguments, repairs)) => {
+                let mut request = Request::new(name, arguments).caller(self.caller.clone());
+                request.repairs = repairs;
+                self.executor.call(request.door(DOOR).conversation(self.conversation)).await
             }
-            Err(refusal) => self.executor.refuse(self.caller, refusal),
+            Err(refusal) => self.executor.refuse_at(DOOR, self.caller, refusal),
         }
     }
 }

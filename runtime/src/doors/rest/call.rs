@@ -14,6 +14,7 @@ pub(super) struct Client {
     pub executor: Executor,
     caller: Caller,
     request_id: Option<String>,
+    pub door: &'static str,
 }
 
 impl FromRequestParts<Executor> for Client {
@@ -25,7 +26,7 @@ impl FromRequestParts<Executor> for Client {
             .remove()
             .ok_or_else(|| ApiError::internal("a request has no caller"))?;
         let request_id = head.extensions.remove().map(|RequestId(id)| id);
-        Ok(Self { executor: executor.clone(), caller, request_id })
+        Ok(Self { executor: executor.clone(), caller, request_id, door: "rest" })
     }
 }
 
@@ -51,6 +52,6 @@ impl Client {
 
     fn request(&self, tool: &str, arguments: Value) -> Request {
         let request = Request::new(tool, arguments).caller(self.caller.clone()).strict(true);
-        request.audience(Audience::Program).remote(self.request_id.clone())
+        request.audience(Audience::Program).remote(self.request_id.clone()).door(self.door)
     }
 }

@@ -1,5 +1,6 @@
 //! Serves an executor's tools over HTTP: REST routes, MCP at `/mcp`, OpenAPI and the web page.
 
+mod approvals;
 mod arguments;
 mod authorization;
 mod call;
@@ -102,6 +103,7 @@ impl HttpServer {
         let identity = Arc::new(Identity::new(executor.store().cloned(), requests_per_second));
         let private = tools::routes(executor.catalog())
             .merge(page::api())
+            .merge(approvals::routes())
             .merge(integrations::routes().layer(public_url.clone()))
             .route("/api/{*rest}", any(not_found))
             .route("/mcp", McpServer::new(executor.clone()).unguarded())

@@ -40,7 +40,7 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "image/svg+xml": "icon.svg",
     "text/css; charset=utf-8": "style.css",
     "text/javascript; charset=utf-8":
-        "api.js" "app.js" "capabilities_view.js" "connections_view.js" "dom.js" "field.js"
+        "api.js" "app.js" "approvals_view.js" "capabilities_view.js" "connections_view.js" "dom.js" "field.js"
         "groups.js" "key.js" "picker.js"
         "prompt_view.js" "run_form.js" "schema.js" "tools_view.js" "widgets.js",
 };
@@ -91,13 +91,15 @@ async fn tools(
     let capabilities: Vec<Value> = capabilities
         .map(|it| json!({ "name": it.name(), "description": it.description() }))
         .collect();
-    Json(json!({ "tools": tools, "capabilities": capabilities }))
+    Json(
+        json!({ "tools": tools, "capabilities": capabilities, "is_approver": caller.decides_for_others() }),
+    )
 }
 
 fn describe(tool: Tool<'_>) -> Value {
     json!({
         "name": tool.name(),
-        "description": tool.description(),
+        "description": tool.description_with_rules(false),
         "summary": tool.short_description(),
         "capabilities": tool.capabilities().map(|it| it.name()).collect::<Vec<_>>(),
         "route": tool.route().map(|route| format!("{} {}", route.method.as_str().to_uppercase(), route.path())),
@@ -119,7 +121,8 @@ async fn prompt(
     Ok(Json(json!({ "tokens": estimate_tokens(&text), "text": text })))
 }
 
-async fn call(client: Client, request: Request) -> Result<Json<Value>, ApiError> {
+async fn call(mut client: Client, request: Request) -> Result<Json<Value>, ApiError> {
+    client.door = "page";
     let name = parameter(request.uri(), "tool")?
         .ok_or_else(|| ApiError::malformed("The query must name a `tool`."))?;
     let arguments = Value::Object(request::json_body(request).await?);

@@ -21,7 +21,7 @@ pub(super) fn declaration(tool: Tool<'_>, name: &str, input: Value, report: &mut
     let mut entry = serde_json::Map::new();
     entry.insert("name".into(), name.into());
     entry.extend(tool.settings().title.as_ref().map(|title| ("title".into(), json!(title))));
-    entry.insert("description".into(), tool.description().into());
+    entry.insert("description".into(), tool.description_with_rules(false).into());
     entry.insert("inputSchema".into(), input);
     match tool.result_schema().map(normalized) {
         Some(result) if is_object(&result) => {

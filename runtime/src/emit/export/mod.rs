@@ -145,7 +145,7 @@ fn declaration(
     if target == Target::Anthropic {
         names::rename_arguments(&mut schema, report);
     }
-    let description = report.tool_description(tool.description(), &source);
+    let description = report.tool_description(&tool.description_with_rules(false), &source);
     match target {
         Target::Ollama => json!({ "type": "function", "function": {
             "name": name, "description": description, "parameters": schema,

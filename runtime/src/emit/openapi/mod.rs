@@ -94,7 +94,7 @@ impl Writer<'_, '_> {
         let mut operation = json!({
             "operationId": id,
             "summary": tool.short_description(),
-            "description": tool.description(),
+            "description": tool.description_with_rules(false),
             "tags": [route.feature],
             "parameters": parameters,
         });

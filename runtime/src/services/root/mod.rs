@@ -1,6 +1,7 @@
 //! The root folder, for file tools and uploads.
 //! Every path is opened through one directory handle, which no `..` or symlink can leave.
 
+mod links;
 mod private;
 
 use std::{

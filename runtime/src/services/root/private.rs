@@ -2,11 +2,10 @@
 
 use std::{
     io,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
-/// No system opens a path of more steps, and each costs a look-up.
-const MAX_STEPS: usize = 2048;
+use super::links::{MAX_STEPS, follow};
 
 /// Real paths. They need not exist yet, so that nobody can plant a key before it is made.
 pub(super) struct PrivatePaths(Vec<PathBuf>);
@@ -37,22 +36,5 @@ impl PrivatePaths {
             follow(&mut real, step);
             self.0.iter().any(|private| real.starts_with(private))
         }))
-    }
-}
-
-/// Takes one step, through a symlink if it is one.
-fn follow(real: &mut PathBuf, step: Component<'_>) {
-    match step {
-        Component::CurDir => {}
-        Component::ParentDir => {
-            real.pop();
-        }
-        Component::Prefix(_) | Component::RootDir => real.push(step),
-        Component::Normal(name) => {
-            real.push(name);
-            if let Ok(target) = real.canonicalize() {
-                *real = target;
-            }
-        }
     }
 }

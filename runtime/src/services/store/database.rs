@@ -183,6 +183,15 @@ impl Database {
 }
 
 impl Transaction {
+    /// Waits for any other transaction that has locked this name. SQLite has one writer anyway.
+    pub async fn lock(&mut self, name: &str) -> Result<(), Failure> {
+        if let Self::Postgres(_) = self {
+            self.run::<()>("SELECT pg_advisory_xact_lock(hashtext($1))", &[Param::Text(name)])
+                .await?;
+        }
+        Ok(())
+    }
+
     pub async fn run<R: Row>(
         &mut self,
         sql: &str,

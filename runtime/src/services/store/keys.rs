@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{
     Store, StoreError,
-    database::Param::{MaybeText, Text},
+    database::Param::{Int, MaybeText, Text},
     digest, now, random_text,
 };
 use crate::{catalog::CapabilitySet, services::Caller};
@@ -59,6 +59,40 @@ pub struct ApiKey {
     pub created_at: String,
     /// When it was revoked, if it was.
     pub revoked_at: Option<String>,
+    /// Whether it decides on other users' waiting calls.
+    pub approver: bool,
+}
+
+/// What a new API key is for.
+#[derive(Clone, Debug)]
+#[must_use = "give it to `Store::issue_key`"]
+pub struct NewKey {
+    user: String,
+    workspace: String,
+    capabilities: Option<CapabilitySet>,
+    is_approver: bool,
+}
+
+impl NewKey {
+    /// A key that acts as this user.
+    pub fn new(user: impl Into<String>, workspace: impl Into<String>) -> Self {
+        Self {
+            user: user.into(),
+            workspace: workspace.into(),
+            capabilities: None,
+            is_approver: false,
+        }
+    }
+
+    /// Limits it to these of the server's capabilities.
+    pub fn limited_to(self, capabilities: CapabilitySet) -> Self {
+        Self { capabilities: Some(capabilities), ..self }
+    }
+
+    /// Lets it decide on the waiting calls of other users in its workspace.
+    pub fn approver(self, is_approver: bool) -> Self {
+        Self { is_approver, ..self }
+    }
 }
 
 /// A capability's name holds no comma.
@@ -74,17 +108,27 @@ impl Store {
         workspace: &str,
         capabilities: Option<&CapabilitySet>,
     ) -> Result<String, StoreError> {
+        self.issue_key(NewKey {
+            capabilities: capabilities.cloned(),
+            ..NewKey::new(user, workspace)
+        })
+        .await
+    }
+
+    /// As [`create_key`](Self::create_key), with every option.
+    pub async fn issue_key(&self, wanted: NewKey) -> Result<String, StoreError> {
         let key = format!("{PREFIX}{}", random_text::<32>()?);
-        let (hash, limit) =
-            (digest(&key), capabilities.map(|set| set.iter().collect::<Vec<&str>>().join(",")));
-        let insert = "INSERT INTO tooldef_keys (id, hash, user_id, workspace, capabilities, created_at) VALUES ($1, $2, $3, $4, $5, $6)";
+        let hash = digest(&key);
+        let limit = wanted.capabilities.map(|set| set.iter().collect::<Vec<&str>>().join(","));
+        let insert = "INSERT INTO tooldef_keys (id, hash, user_id, workspace, capabilities, created_at, is_approver) VALUES ($1, $2, $3, $4, $5, $6, $7)";
         let params = [
             Text(&hash[..ID_LENGTH]),
             Text(&hash),
-            Text(user),
-            Text(workspace),
+            Text(&wanted.user),
+            Text(&wanted.workspace),
             MaybeText(limit.as_deref()),
             Text(&now()),
+            Int(wanted.is_approver.into()),
         ];
         self.database().await?.write::<()>(insert, &params).await?;
         Ok(key)
@@ -92,12 +136,20 @@ impl Store {
 
     /// Every key, oldest first.
     pub async fn keys(&self) -> Result<Vec<ApiKey>, StoreError> {
-        type Stored = (String, String, String, Option<String>, String, Option<String>);
-        let select = "SELECT id, user_id, workspace, capabilities, created_at, revoked_at FROM tooldef_keys ORDER BY created_at, id";
+        type Stored = (String, String, String, Option<String>, String, Option<String>, i64);
+        let select = "SELECT id, user_id, workspace, capabilities, created_at, revoked_at, is_approver FROM tooldef_keys ORDER BY created_at, id";
         let rows: Vec<Stored> = self.database().await?.read(select, &[]).await?;
-        let key = |(id, user, workspace, limit, created_at, revoked_at): Stored| {
+        let key = |(id, user, workspace, limit, created_at, revoked_at, is_approver): Stored| {
             let capabilities = limit.map(|joined| names(&joined).map(str::to_owned).collect());
-            ApiKey { id, user, workspace, capabilities, created_at, revoked_at }
+            ApiKey {
+                id,
+                user,
+                workspace,
+                capabilities,
+                created_at,
+                revoked_at,
+                approver: is_approver == 1,
+            }
         };
         Ok(rows.into_iter().map(key).collect())
     }
@@ -117,12 +169,13 @@ impl Store {
         if let Some(caller) = self.0.recent_keys.get(&hash) {
             return Ok(Some(caller));
         }
-        let select = "SELECT user_id, workspace, capabilities FROM tooldef_keys WHERE hash = $1 AND revoked_at IS NULL";
-        let mut rows: Vec<(String, String, Option<String>)> =
+        let select = "SELECT id, user_id, workspace, capabilities, is_approver FROM tooldef_keys WHERE hash = $1 AND revoked_at IS NULL";
+        let mut rows: Vec<(String, String, String, Option<String>, i64)> =
             self.database().await?.read(select, &[Text(&hash)]).await?;
-        let caller = rows.pop().map(|(user, workspace, limit)| match limit {
-            Some(joined) => Caller::new(user, workspace).limited_to(names(&joined).collect()),
-            None => Caller::new(user, workspace),
+        let caller = rows.pop().map(|(id, user, workspace, limit, is_approver)| {
+            let caller =
+                Caller::new(user, workspace).holding_key(id).deciding_for_others(is_approver == 1);
+            limit.iter().fold(caller, |caller, joined| caller.limited_to(names(joined).collect()))
         });
         Ok(caller.inspect(|caller| self.0.recent_keys.add(hash, caller.clone(), asked_at)))
     }

@@ -1,11 +1,13 @@
 //! Records, API keys and credentials, in SQLite or PostgreSQL. Servers keep no other state.
 
+pub(crate) mod approvals;
 mod copy;
 pub(crate) mod database;
 mod failure;
 #[cfg(feature = "rest")]
 mod health;
 mod keys;
+mod labels;
 mod migrations;
 pub(crate) mod records;
 mod terms;
@@ -15,7 +17,12 @@ use std::{fmt, path::PathBuf, sync::Arc};
 use tokio::sync::OnceCell;
 
 pub(crate) use self::failure::Failure;
-pub use self::{failure::StoreError, keys::ApiKey, records::indexed_statements};
+pub use self::{
+    approvals::WaitingCall,
+    failure::StoreError,
+    keys::{ApiKey, NewKey},
+    records::indexed_statements,
+};
 use crate::call::{BoxFuture, ToolError};
 use database::Database;
 
@@ -124,6 +131,11 @@ impl fmt::Debug for Store {
 /// The time as it is stored: RFC 3339, in UTC, to the millisecond.
 pub(crate) fn now() -> String {
     format!("{:.3}", jiff::Timestamp::now())
+}
+
+/// As [`now`], a while from now. Such times compare as text.
+fn after(wait: std::time::Duration) -> String {
+    format!("{:.3}", jiff::Timestamp::now().checked_add(wait).unwrap_or(jiff::Timestamp::MAX))
 }
 
 /// This many random bytes, as text that is safe in a URL.

@@ -1,4 +1,4 @@
-//! The statements on records. Each is scoped to one workspace.
+//! The statements on records. Each is scoped to one workspace, and for a private resource to one user.
 
 use std::sync::LazyLock;
 
@@ -35,6 +35,8 @@ pub(crate) struct Table<'a> {
     pub database: &'a Database,
     pub resource: &'a RecordTool,
     pub caller: &'a Caller,
+    /// The names of all resources whose records only their creator sees.
+    pub private: &'a [String],
 }
 
 fn record(
@@ -101,6 +103,30 @@ impl Table<'_> {
         [&[Text(self.caller.workspace()), Text(&self.resource.name)], more].concat()
     }
 
+    fn is_private(&self) -> bool {
+        self.private.contains(&self.resource.name)
+    }
+
+    /// A record's creator never changes, so this need not share a transaction with what follows.
+    async fn require_own(&self, id: &str) -> Result<(), ToolError> {
+        if self.is_private() { self.find(id).await.map(drop) } else { Ok(()) }
+    }
+
+    /// That the record `other`, of any resource, is one that the caller sees. It takes two parameters:
+    /// [`Self::private_names`], and the user.
+    fn is_visible(&self, first: usize) -> String {
+        let position = self.database.pick("instr", "strpos");
+        format!(
+            "({position}(${first}, ',' || other.resource || ',') = 0 OR other.created_by = ${})",
+            first + 1
+        )
+    }
+
+    /// A resource's name holds no comma.
+    fn private_names(&self) -> String {
+        format!(",{},", self.private.join(","))
+    }
+
     fn only<R>(&self, id: &str, mut rows: Vec<R>) -> Result<R, ToolError> {
         rows.pop().ok_or_else(|| {
             ToolError::not_found(format!(
@@ -124,6 +150,10 @@ impl Table<'_> {
             texts.push(text);
             format!("${}", texts.len() + 2)
         };
+        if self.is_private() {
+            condition +=
+                &format!(" AND created_by = {}", placeholder(self.caller.user().to_owned()));
+        }
         for (field, value) in filters {
             condition += &format!(
                 " AND terms ->> {} = {}",
@@ -166,7 +196,9 @@ impl Table<'_> {
     /// The record, and whether it may have relationships.
     pub async fn find(&self, id: &str) -> Result<(Value, bool), ToolError> {
         static SELECT: LazyLock<String> = LazyLock::new(select_one);
-        let rows = self.database.read(&SELECT, &self.scoped(&[id_param(id)])).await?;
+        let mut rows: Vec<(_, _, String, _, _, _, _)> =
+            self.database.read(&SELECT, &self.scoped(&[id_param(id)])).await?;
+        rows.retain(|(_, _, creator, ..)| !self.is_private() || creator == self.caller.user());
         let (id, fields, created_by, created_at, updated_by, updated_at, is_linked) =
             self.only(id, rows)?;
         Ok((record((id, fields, created_by, created_at, updated_by, updated_at))?, is_linked))
@@ -194,6 +226,7 @@ impl Table<'_> {
         id: &str,
         change: impl FnOnce(&mut Fields) -> Result<(), ToolError>,
     ) -> Result<Value, ToolError> {
+        self.require_own(id).await?;
         let mut transaction = self.database.begin().await?;
         let select = format!(
             "SELECT fields FROM tooldef_records WHERE {BY_ID}{}",
@@ -221,6 +254,7 @@ impl Table<'_> {
     }
 
     pub async fn mark_deleted(&self, id: &str) -> Result<(), ToolError> {
+        self.require_own(id).await?;
         let update = format!(
             "UPDATE tooldef_records SET deleted_by = $4, deleted_at = $5 WHERE {BY_ID} RETURNING id"
         );
@@ -236,7 +270,7 @@ impl Table<'_> {
         )
     }
 
-    /// The target may be a record of any resource in the workspace.
+    /// The target may be any record in the workspace that the caller sees.
     pub async fn relate(
         &self,
         source: &str,
@@ -244,8 +278,11 @@ impl Table<'_> {
         label: &Value,
     ) -> Result<Value, ToolError> {
         self.find(source).await?;
-        let insert = "INSERT INTO tooldef_relationships (id, source_id, target_id, relationship_type, created_by, created_at) \
-            SELECT $1, $2, id, $3, $4, $5 FROM tooldef_records WHERE id = $6 AND workspace = $7 AND COALESCE(deleted_at, '') = '' RETURNING id";
+        let insert = format!(
+            "INSERT INTO tooldef_relationships (id, source_id, target_id, relationship_type, created_by, created_at) \
+            SELECT $1, $2, id, $3, $4, $5 FROM tooldef_records other WHERE id = $6 AND workspace = $7 AND COALESCE(deleted_at, '') = '' AND {} RETURNING id",
+            self.is_visible(8)
+        );
         // The label is stored as JSON, which can spell NUL.
         let (id, label_json, time) = (uuid::Uuid::now_v7().to_string(), label.to_string(), now());
         let (user, workspace) = (self.caller.user(), self.caller.workspace());
@@ -257,8 +294,10 @@ impl Table<'_> {
             Text(&time),
             id_param(target),
             Text(workspace),
+            Text(&self.private_names()),
+            Text(user),
         ];
-        if self.database.write::<()>(insert, &params).await?.is_empty() {
+        if self.database.write::<()>(&insert, &params).await?.is_empty() {
             return Err(ToolError::not_found(format!(
                 "There is no record with the id `{}`.",
                 shorten(target)
@@ -272,9 +311,11 @@ impl Table<'_> {
         let select = format!(
             "SELECT link.id, source_id, target_id, relationship_type FROM tooldef_relationships link \
              JOIN tooldef_records other ON other.id = CASE WHEN source_id = $1 THEN target_id ELSE source_id END \
-             WHERE (source_id = $1 OR target_id = $1) AND COALESCE(other.deleted_at, '') = '' ORDER BY link.seq DESC LIMIT {MAX_SHOWN_RELATIONSHIPS}"
+             WHERE (source_id = $1 OR target_id = $1) AND COALESCE(other.deleted_at, '') = '' AND {} ORDER BY link.seq DESC LIMIT {MAX_SHOWN_RELATIONSHIPS}",
+            self.is_visible(2)
         );
-        Ok(self.database.read(&select, &[Text(id)]).await?.into_iter().map(relationship).collect())
+        let params = [Text(id), Text(&self.private_names()), Text(self.caller.user())];
+        Ok(self.database.read(&select, &params).await?.into_iter().map(relationship).collect())
     }
 }
 

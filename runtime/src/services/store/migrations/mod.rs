@@ -7,19 +7,16 @@ use super::{
 };
 
 /// A released migration never changes: add another. `;` only ever ends a statement.
-const MIGRATIONS: &[&str] =
-    &[include_str!("1_records_and_keys.sql"), include_str!("2_credentials.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("1_records_and_keys.sql"),
+    include_str!("2_credentials.sql"),
+    include_str!("3_approvals_and_labels.sql"),
+];
 
 /// Runs those that are due, in one transaction, under a lock that replicas queue for.
 pub(super) async fn run(database: &Database) -> Result<(), Failure> {
     let mut transaction = database.begin().await?;
-    transaction
-        .run::<()>(
-            database
-                .pick("SELECT 1", "SELECT pg_advisory_xact_lock(hashtext('tooldef_migrations'))"),
-            &[],
-        )
-        .await?;
+    transaction.lock("tooldef_migrations").await?;
     let ledger = "CREATE TABLE IF NOT EXISTS tooldef_migrations (version BIGINT PRIMARY KEY, applied_at TEXT NOT NULL)";
     transaction.run::<()>(ledger, &[]).await?;
     let newest = transaction

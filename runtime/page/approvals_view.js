@@ -1,0 +1,51 @@
+// The calls of other users that wait for this approver.
+import { messageOf, request } from "./api.js";
+import { button, element } from "./dom.js";
+
+/** @typedef {{id: string, user: string, tool: string, arguments: string, reason: string, expires_at: string}} WaitingCall */
+
+const REFRESH_MS = 2000;
+
+/** @returns {import("./app.js").View} */
+export function approvalsView() {
+  const problem = element("p", { class: "error", role: "alert" });
+  const status = element("p", { class: "hint", role: "status" });
+  const list = element("div");
+  const node = element("section", { class: "card" }, element("h1", {}, "Approvals"), status, problem, list);
+  /** @type {Map<string, HTMLElement>} */
+  const shown = new Map();
+
+  /** @param {WaitingCall} call @returns {HTMLElement} */
+  const card = (call) => {
+    const outcome = element("p", { class: "row" });
+    /** @param {string} verb @param {string} done */
+    const decide = (verb, done) => request(`../api/approvals/${call.id}/${verb}`, "{}").then(
+      () => outcome.replaceChildren(done), (error) => outcome.replaceChildren(messageOf(error)));
+    outcome.append(button("Allow", () => decide("allow", "Allowed")), button("Deny", () => decide("deny", "Denied")));
+    const until = new Date(call.expires_at).toLocaleTimeString();
+    return element("article", { "aria-label": `${call.tool} for ${call.user}` },
+      element("h2", {}, element("code", {}, call.tool), ` for ${call.user}`),
+      element("p", { class: "hint" }, `${call.reason} It is denied at ${until}.`), element("pre", {}, call.arguments), outcome);
+  };
+  const load = async () => {
+    try {
+      /** @type {WaitingCall[]} */
+      const waiting = (await request("../api/approvals")).data;
+      for (const call of waiting.filter(({ id }) => !shown.has(id))) shown.set(call.id, list.appendChild(card(call)));
+      // A card keeps its place, so that no other call's button moves under the pointer.
+      for (const [id, own] of shown) {
+        if (own.querySelector("button") && waiting.every((call) => call.id !== id)) own.lastElementChild?.replaceChildren("No longer waiting");
+      }
+      [problem.textContent, status.textContent] = ["", waiting.length ? `${waiting.length} waiting` : "No call is waiting."];
+    } catch (error) {
+      problem.textContent = messageOf(error);
+    }
+  };
+  setInterval(() => node.isConnected && !document.hidden && load(), REFRESH_MS);
+  const show = () => {
+    shown.clear();
+    list.replaceChildren();
+    load();
+  };
+  return { node, show };
+}

@@ -1,0 +1,62 @@
+//! `host`, for a URL or an email address.
+
+use std::net::IpAddr;
+
+use url::{Host, Url};
+
+use super::Truth;
+
+/// A host as rules compare it, with its `*.` if it has one. `None` if it is more or less than a host.
+pub fn host_pattern(written: &str) -> Option<String> {
+    match written.trim().strip_prefix("*.") {
+        Some(domain) => canonical(domain).map(|domain| format!("*.{domain}")),
+        None => canonical(written.trim()),
+    }
+}
+
+/// `pattern` comes from [`host_pattern`]. It is unknown if the text has no one host.
+pub fn is_at(address: &str, pattern: &str) -> Truth {
+    let Some(host) = host_of(address) else { return Truth::Unknown };
+    pattern.strip_prefix('*').map_or(host == pattern, |suffix| host.ends_with(suffix)).into()
+}
+
+fn host_of(address: &str) -> Option<String> {
+    let Some((scheme, rest)) = address.split_once("://") else { return domain_of(address) };
+    let authority = rest.split(['/', '?', '#']).next()?;
+    // Parsers disagree on these, and the tool may not use ours.
+    let is_doubtful = |c: char| c.is_whitespace() || c.is_control() || c == '\\';
+    if authority.is_empty() || authority.contains(is_doubtful) || authority.matches('@').count() > 1
+    {
+        return None;
+    }
+    let url = Url::parse(address).ok().filter(|url| url.scheme().eq_ignore_ascii_case(scheme))?;
+    canonical(url.host_str()?)
+}
+
+/// Of one address, bare or as `Name <address>`. A list, or one that names a route, has none.
+fn domain_of(mailbox: &str) -> Option<String> {
+    let is_plain =
+        |text: &str, marks: &str| text.chars().all(|c| c.is_alphanumeric() || marks.contains(c));
+    let address = match mailbox.strip_suffix('>').and_then(|rest| rest.split_once('<')) {
+        Some((name, address)) if is_plain(name, " .-'") => address,
+        _ => mailbox.strip_prefix("mailto:").unwrap_or(mailbox),
+    };
+    let (local, domain) = address.split_once('@')?;
+    (!local.is_empty() && is_plain(local, "._+-'=") && is_plain(domain, ".-"))
+        .then(|| canonical(domain))?
+}
+
+fn canonical(host: &str) -> Option<String> {
+    Some(match Host::parse(host).ok()? {
+        Host::Domain(name) => {
+            let name = name.strip_suffix('.').unwrap_or(&name);
+            let is_label = |label: &str| {
+                !label.is_empty()
+                    && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+            };
+            name.split('.').all(is_label).then(|| name.to_owned())?
+        }
+        Host::Ipv4(address) => address.to_string(),
+        Host::Ipv6(address) => IpAddr::V6(address).to_canonical().to_string(),
+    })
+}

@@ -1,0 +1,55 @@
+//! Asks a person about one call, in whichever way there is.
+
+use serde_json::json;
+
+use super::{Answer, Caller, Executor, Question, shown};
+use crate::{
+    call::{ToolError, ValidCall},
+    catalog::Tool,
+};
+
+pub(super) enum Consent {
+    /// Who decided, and whether they agreed.
+    Decided(String, bool),
+    Unanswered,
+}
+
+impl Executor {
+    pub(super) fn can_ask(&self, caller: &Caller) -> bool {
+        caller.can_be_asked() || self.services.approval_timeout.is_some()
+    }
+
+    /// With approvers, a client's own user is not asked, since that would be deciding on one's own call.
+    pub(super) async fn consent(
+        &self,
+        tool: Tool<'_>,
+        call: &ValidCall,
+        caller: &Caller,
+        reason: &str,
+    ) -> Result<Consent, ToolError> {
+        let by_caller = |agrees: bool| Consent::Decided(caller.user().to_owned(), agrees);
+        if let Some(agrees) = caller.approves(call).await {
+            return Ok(by_caller(agrees));
+        }
+        let mut arguments = shown::arguments(Some(tool), &call.arguments);
+        self.plan.secrets.scrub_record(&mut arguments);
+        let arguments = shown::legible(&arguments);
+        #[cfg(feature = "store")]
+        if let Some(timeout) = self.services.approval_timeout {
+            let missing =
+                "Approvals need a store. Give the executor one with `ExecutorBuilder::store`.";
+            let store = self.store().ok_or_else(|| ToolError::internal(missing))?;
+            let decision =
+                store.await_decision(caller, [tool.name(), &arguments, reason], timeout).await?;
+            return Ok(decision
+                .map_or(Consent::Unanswered, |(name, agrees)| Consent::Decided(name, agrees)));
+        }
+        let message = format!("Allow this call to `{}`? {reason}\n\n{arguments}", tool.name());
+        let schema = json!({ "type": "object", "properties": {} });
+        Ok(match caller.ask(Question { message, schema }).await {
+            Some(Answer::Accepted(_)) => by_caller(true),
+            Some(Answer::Declined) => by_caller(false),
+            Some(Answer::Dismissed) | None => Consent::Unanswered,
+        })
+    }
+}

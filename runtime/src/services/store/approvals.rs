@@ -1,0 +1,169 @@
+//! Calls that wait for an approver. The call stays with the replica that took it, which watches its row.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{
+    Failure, Store, StoreError, after,
+    database::Param::{Int, MaybeText, Text},
+    digest, now, random_text,
+};
+use crate::{
+    call::{ErrorKind, ToolError},
+    limits::MAX_WAITING_APPROVALS_PER_USER,
+    services::Caller,
+};
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+const ID_LENGTH: usize = 16;
+/// Whoever can open the database can make an approver's key too.
+const OPERATOR: &str = "command line";
+/// `$1` is the time. `$2` and `$3` are the approver's workspace and name, or null for the operator.
+const OPEN_TO: &str = "decided_by IS NULL AND expires_at > $1 \
+    AND (CAST($2 AS TEXT) IS NULL OR workspace = $2 AND user_id <> $3)";
+
+/// A call that runs only if an approver allows it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct WaitingCall {
+    /// What a decision names.
+    pub id: String,
+    /// Who made the call.
+    pub user: String,
+    /// That user's workspace.
+    pub workspace: String,
+    /// The tool's name.
+    pub tool: String,
+    /// The whole arguments, as JSON text, with secrets hidden.
+    pub arguments: String,
+    /// Why a person is asked.
+    pub reason: String,
+    /// When it began to wait.
+    pub created_at: String,
+    /// When it is denied for want of an answer.
+    pub expires_at: String,
+}
+
+/// Who decided, and whether they allowed it.
+type Decided = (Option<String>, i64);
+
+/// Takes the call off the list if it is given up.
+struct Listed(Option<(Store, String)>);
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        if let (Some((store, id)), Ok(runtime)) =
+            (self.0.take(), tokio::runtime::Handle::try_current())
+        {
+            runtime.spawn(async move { store.withdraw(&id).await.ok() });
+        }
+    }
+}
+
+impl Store {
+    /// The calls that this approver may decide on, oldest first. With `None`, all of them.
+    pub async fn waiting_calls(
+        &self,
+        approver: Option<&Caller>,
+    ) -> Result<Vec<WaitingCall>, StoreError> {
+        if approver.is_some_and(|it| !it.decides_for_others()) {
+            return Ok(Vec::new());
+        }
+        let select = format!(
+            "SELECT id, user_id, workspace, tool, arguments, reason, created_at, expires_at FROM tooldef_approvals WHERE {OPEN_TO} ORDER BY created_at, id"
+        );
+        let params = [
+            Text(&now()),
+            MaybeText(approver.map(Caller::workspace)),
+            MaybeText(approver.map(Caller::user)),
+        ];
+        let rows = self.database().await?.read(&select, &params).await?;
+        let call = |(id, user, workspace, tool, arguments, reason, created_at, expires_at)| {
+            WaitingCall { id, user, workspace, tool, arguments, reason, created_at, expires_at }
+        };
+        Ok(rows.into_iter().map(call).collect())
+    }
+
+    /// Allows or denies one of the [waiting calls](Self::waiting_calls), and says whether it was among them.
+    pub async fn decide(
+        &self,
+        id: &str,
+        approver: Option<&Caller>,
+        allows: bool,
+    ) -> Result<bool, StoreError> {
+        if approver.is_some_and(|it| !it.decides_for_others()) || id.contains('\0') {
+            return Ok(false);
+        }
+        let update = format!(
+            "UPDATE tooldef_approvals SET decided_by = $4, is_allowed = $5 WHERE id = $6 AND {OPEN_TO} RETURNING id"
+        );
+        let params = [
+            Text(&now()),
+            MaybeText(approver.map(Caller::workspace)),
+            MaybeText(approver.map(Caller::user)),
+            Text(approver.map_or(OPERATOR, Caller::user)),
+            Int(allows.into()),
+            Text(id),
+        ];
+        Ok(!self.database().await?.write::<()>(&update, &params).await?.is_empty())
+    }
+
+    /// Lists a call and waits. Gives who decided and how, or `None` if nobody did in time.
+    pub(crate) async fn await_decision(
+        &self,
+        caller: &Caller,
+        [tool, arguments, reason]: [&str; 3],
+        timeout: Duration,
+    ) -> Result<Option<(String, bool)>, ToolError> {
+        let id = digest(&random_text::<16>()?)[..ID_LENGTH].to_owned();
+        let mut listed = Listed(Some((self.clone(), id.clone())));
+        let (database, time, end) = (self.database().await?, now(), after(timeout));
+        let (workspace, user) = (Text(caller.workspace()), Text(caller.user()));
+        let mut transaction = database.begin().await?;
+        transaction.lock(&format!("approvals {} {}", caller.workspace(), caller.user())).await?;
+        // A replica that stopped has left its rows behind.
+        let sweep = "DELETE FROM tooldef_approvals WHERE expires_at < $1 AND decided_by IS NULL";
+        transaction.run::<()>(sweep, &[Text(&time)]).await?;
+        let own = "SELECT id FROM tooldef_approvals WHERE workspace = $1 AND user_id = $2 AND decided_by IS NULL";
+        if transaction.run::<()>(own, &[workspace, user]).await?.len()
+            >= MAX_WAITING_APPROVALS_PER_USER
+        {
+            let message = format!(
+                "{MAX_WAITING_APPROVALS_PER_USER} of your calls already wait for an approver. Send this one again when some are decided."
+            );
+            return Err(ToolError::new(ErrorKind::RateLimited, message));
+        }
+        let insert = "INSERT INTO tooldef_approvals (id, workspace, user_id, tool, arguments, reason, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+        let params = [
+            Text(&id),
+            workspace,
+            user,
+            Text(tool),
+            Text(arguments),
+            Text(reason),
+            Text(&time),
+            Text(&end),
+        ];
+        transaction.run::<()>(insert, &params).await?;
+        transaction.commit().await?;
+
+        let decided = "SELECT id FROM tooldef_approvals WHERE id = $1 AND decided_by IS NOT NULL";
+        while now() < end {
+            tokio::time::sleep(LOOK_EVERY).await;
+            // A short outage of the database need not cost the call.
+            if database.read::<()>(decided, &[Text(&id)]).await.is_ok_and(|rows| !rows.is_empty()) {
+                break;
+            }
+        }
+        let row = self.withdraw(&id).await?;
+        listed.0 = None;
+        Ok(row.and_then(|(person, is_allowed)| Some((person?, is_allowed == 1))))
+    }
+
+    /// The row goes as it is read, so a decision counts once and none comes too late unnoticed.
+    async fn withdraw(&self, id: &str) -> Result<Option<Decided>, Failure> {
+        let delete = "DELETE FROM tooldef_approvals WHERE id = $1 RETURNING decided_by, is_allowed";
+        Ok(self.database().await?.write(delete, &[Text(id)]).await?.pop())
+    }
+}

@@ -1,0 +1,51 @@
+//! The labels of the tools that each user has run over HTTP.
+
+use super::{Failure, Store, StoreError, after, database::Param::Text, now};
+use crate::{catalog::rules::Labels, limits::LABEL_LIFETIME, services::Caller};
+
+const SELECT: &str =
+    "SELECT label FROM tooldef_labels WHERE workspace = $1 AND user_id = $2 AND expires_at > $3";
+const RENEW: &str = "INSERT INTO tooldef_labels VALUES ($1, $2, $3, $4) \
+    ON CONFLICT (workspace, user_id, label) DO UPDATE SET expires_at = $4";
+
+impl Store {
+    /// Adds labels and gives those that the caller had, in one step for all replicas.
+    pub(crate) async fn remember(
+        &self,
+        caller: &Caller,
+        labels: &[String],
+    ) -> Result<Labels, Failure> {
+        let (database, workspace, user) =
+            (self.database().await?, caller.workspace(), caller.user());
+        let (time, end) = (now(), after(LABEL_LIFETIME));
+        let own = [Text(workspace), Text(user), Text(&time)];
+        let rows: Vec<(String,)> = if labels.is_empty() {
+            database.read(SELECT, &own).await?
+        } else {
+            let mut transaction = database.begin().await?;
+            transaction.lock(&format!("labels {workspace} {user}")).await?;
+            let rows = transaction.run(SELECT, &own).await?;
+            for label in labels {
+                transaction
+                    .run::<()>(RENEW, &[Text(workspace), Text(user), Text(label), Text(&end)])
+                    .await?;
+            }
+            transaction.commit().await?;
+            rows
+        };
+        Ok(rows.into_iter().map(|(label,)| label).collect())
+    }
+
+    /// Makes rules with `after` forget what a user has run over HTTP, and gives the labels that it removed.
+    pub async fn forget_labels(
+        &self,
+        user: &str,
+        workspace: &str,
+    ) -> Result<Vec<String>, StoreError> {
+        let delete =
+            "DELETE FROM tooldef_labels WHERE workspace = $1 AND user_id = $2 RETURNING label";
+        let rows: Vec<(String,)> =
+            self.database().await?.write(delete, &[Text(workspace), Text(user)]).await?;
+        Ok(rows.into_iter().map(|(label,)| label).collect())
+    }
+}
