@@ -18,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "scale": scaling.definitions,
     "stream": scaling.stream,
     "mcp": servers.mcp,
+    "rules": servers.rules,
     "python": handlers.python,
     "rest": servers.rest,
     "chart": chart.draw,

@@ -55,8 +55,18 @@ def mcp() -> None:
     compare(servers)
 
 
-def compare(servers: dict[str, Command]) -> None:
-    rounds = [{name: mcp_round(command) for name, command in servers.items()} for _ in range(ROUNDS)]
+def rules() -> None:
+    """Each of the ten rules selects the tool, and is judged to its end."""
+    workspace.build()
+    conditions = ["unless.text.max_length = 50", "unless.text.pattern = '^h'", "when.text.enum = ['a', 'b']", "unless.text.under = '.'", "when.text.min_length = 9"]
+    ruled = SHOUT + "".join(f'\n[[policy.rules]]\ntools = ["shout"]\n{condition}' for condition in conditions * 2)
+    plain: Command = [TOOLDEF, "serve", "--mcp", "-d", workspace.write("shout.toml", SHOUT)]
+    audited: Command = [*plain, "--audit", workspace.write("audit.jsonl", "")]
+    compare({"no rule": plain, "ten rules": [*plain[:-1], workspace.write("ruled.toml", ruled)], "audit log": audited}, 9)
+
+
+def compare(servers: dict[str, Command], count: int = ROUNDS) -> None:
+    rounds = [{name: mcp_round(command) for name, command in servers.items()} for _ in range(count)]
     for name in servers:
         start, single, many, peak = (statistics.median(column) for column in zip(*(it[name] for it in rounds), strict=True))
         print(f"{name}: starts in {start:.1f} ms; {single:.0f} calls/s one at a time, {many:.0f} with 32 in flight; {peak:.1f} MiB")

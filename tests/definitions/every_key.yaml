@@ -3,7 +3,7 @@ include: []
 prompt: {intro: Be brief., explanation: true, style: json, max_tokens: 90000, template: prompt.j2}
 reference: {template: reference.j2}
 capabilities: {send: Can send}
-policy: {allow: [read_files], ask: [send]}
+policy: {allow: [read_files], ask: [send], rules: [{labels: [out], after: [out], when: {text: {under: a}}, unless: {text: {host: a.test}}, then: ask, message: No.}]}
 servers:
   local: {command: [server, "8080"], env: {TOKEN: "${TOKEN}"}, cwd: work, per_user: true, pass: [prompts]}
   remote: {url: "http://localhost/mcp", headers: {X-Team: a}}
@@ -21,6 +21,8 @@ tools:
       Send a note
       It has "two" lines.
     title: Send
+    labels: [out]
+    from_caller: {by: user}
     capabilities:
       - send
       - access_network
@@ -38,7 +40,7 @@ tools:
     remote_name_when: {day: schedule}
     fixed: {source: {app: notes, level: 1.5}}
     args:
-      text: {type: string, min_length: 1, max_length: 9, pattern: '^\w+$', remote_name: body, errors: {missing: Say it.}}
+      text: {type: string, min_length: 1, max_length: 9, pattern: '^\w+$', remote_name: body, secret: true, errors: {missing: Say it.}}
       count: {type: integer, minimum: -2, maximum: 0x10, multiple_of: 2, examples: [4]}
       ratio: {type: number, exclusive_minimum: 0, exclusive_maximum: 1e3, server_default: 0.5}
       day: {type: string, format: date, default: 2030-01-31}
@@ -107,6 +109,7 @@ resources:
     type: note
     description: Things to remember
     search: [title]
+    private: true
     read_capabilities: [read_files]
     write_capabilities: [send]
     handlers: [destroy]

@@ -47,6 +47,7 @@ mod prompt_size;
 mod reading;
 mod repair;
 mod rest;
+mod rules;
 mod schema_suite;
 mod seams;
 mod shared_cases;

@@ -91,10 +91,8 @@ fn the_gateway_gives_what_a_direct_connection_does() {
         for mode in ["legacy", "auto"] {
             let (seen, mut expected) = (look(mode, target), direct.clone());
             if mode == "legacy" && target == [&url] {
-                // These need a session.
-                assert!(seen["answered"].to_string().contains("cannot be asked"), "{seen}");
-                expected["answered"] = seen["answered"].clone();
-                (expected["question"], expected["changed"]) = (Value::Null, false.into());
+                // This needs a stream outside any request.
+                expected["changed"] = false.into();
             }
             for (key, value) in expected.as_object().unwrap() {
                 assert_eq!(&seen[key], value, "{key}, {mode} at {target:?}");
@@ -126,6 +124,67 @@ fn servers_with_the_same_names_are_kept_apart() {
     for name in ["a.simple-prompt", "b.simple-prompt"] {
         assert!(prompts.contains(name));
         assert!(ask("prompts/get", json!({ "name": name }))["result"]["messages"].is_array());
+    }
+}
+
+#[test]
+#[ignore = "needs the MCP SDKs and real MCP servers"]
+fn the_guarded_filesystem_example_holds_in_each_revision_and_transport() {
+    let programs =
+        PathBuf::from(std::env::var("TOOLDEF_MCP_FILESYSTEM").unwrap()).with_file_name("");
+    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    for (mode, is_http) in [("legacy", false), ("auto", false), ("legacy", true), ("auto", true)] {
+        let folder = Folder::project(include_str!("../../../examples/guarded_files/tools.toml"));
+        ["files/src/keep.txt", "files/src/old.txt", "files/out/b.txt"]
+            .map(|file| folder.write(file, "old"));
+        let files = folder.path().join("files");
+        let variables = [
+            ("PATH", &*path),
+            ("FILES", files.to_str().unwrap()),
+            ("TOOLDEF_AUDIT", "calls.jsonl"),
+        ];
+        let server = is_http.then(|| Server::with_variables(&folder, &["--no-auth"], &variables));
+        let mut client = Command::new(installed("node/bin/node"));
+        client
+            .arg(Path::new(WORKSPACE).join("tests/clients/guarded.mjs"))
+            .arg(mode)
+            .envs(variables);
+        match &server {
+            Some(server) => client.arg(server.url("/mcp")),
+            None => client.args([env!("CARGO_BIN_EXE_tooldef"), "serve", "--mcp"]),
+        };
+        client.env("NODE_PATH", installed("node_modules")).env("NO_PROXY", "127.0.0.1");
+        let seen = Run::of(client.current_dir(folder.path()), b"").json();
+        assert!(
+            seen["tools"][2]["description"].as_str().unwrap().contains("only under out/"),
+            "{seen}"
+        );
+        assert_eq!(seen["tools"][3]["name"], "delete_file");
+        assert!(text(&seen["results"][2]).contains("only under out/"), "{seen}");
+        let question = seen["questions"][1].as_str().unwrap();
+        assert!(question.contains("`delete_file`") && question.contains("src/old.txt"));
+        let exist = ["out/a.txt", "src/c.txt", "src/keep.txt", "src/old.txt"]
+            .map(|file| files.join(file).exists());
+        assert_eq!(exist, [true, false, true, false], "{seen}");
+        let said = |line: &Value| {
+            json!([
+                line["door"],
+                line["arguments"]["path"],
+                line["rule"]["number"],
+                line["person"]["agreed"],
+                line["outcome"]
+            ])
+        };
+        assert_eq!(
+            crate::rules::audit_lines(&folder).iter().map(said).collect::<Value>(),
+            json!([
+                ["mcp", "src/keep.txt", null, null, "ok"],
+                ["mcp", "out/a.txt", null, null, "ok"],
+                ["mcp", "out/../src/c.txt", 1, null, "denied"],
+                ["mcp", "src/keep.txt", 2, false, "denied"],
+                ["mcp", "src/old.txt", 2, true, "ok"],
+            ])
+        );
     }
 }
 

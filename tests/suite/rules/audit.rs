@@ -1,0 +1,65 @@
+//! `--audit`.
+
+use serde_json::json;
+
+use super::audit_lines;
+use crate::support::{Folder, Run, http_server::Server};
+
+const TOOLS: &str = "providers.p = { base_url = 'https://p.example', token = '${P_TOKEN}' }
+[tools]
+w = { description = 'W', builtin = 'write_file', args.path = 'string', args.content = { type = 'string', secret = true } }
+r = { description = 'R', builtin = 'read_file', args.path = 'string', args.limit = { type = 'integer', default = 1 } }
+never = { description = 'N', builtin = 'current_time', capabilities = ['access_time'] }";
+
+#[test]
+fn each_call_has_one_line_and_no_secret() {
+    let folder = Folder::project(TOOLS);
+    for (tool, arguments) in [
+        ("w", r#"{"path": "token-1234", "content": "hunter2"}"#),
+        ("w", r#"{"path": "a", "contnet": "hunter2"}"#),
+        ("w", r#"{"path": "a", "content": "hunter2"#),
+        ("x", r#"{"content": "hunter2"}"#),
+        ("r", r#"{"path": "gone\n", "limit": "2"}"#),
+        ("r", r#"{"path": "calls.jsonl"}"#),
+        ("never", "{}"),
+    ] {
+        Run::of(
+            folder
+                .command(&["call", tool, arguments, "--audit", "calls.jsonl"])
+                .env("P_TOKEN", "token-1234"),
+            b"",
+        );
+    }
+    let (lines, text) = (audit_lines(&folder), folder.read("calls.jsonl"));
+    let outcomes: Vec<_> = lines.iter().map(|line| line["outcome"].as_str().unwrap()).collect();
+    assert_eq!(
+        outcomes,
+        ["ok", "invalid", "invalid", "not_found", "not_found", "forbidden", "denied"]
+    );
+    assert!(!text.contains("hunter2") && !text.contains("token-1234"), "{text}");
+    assert_eq!(
+        (&lines[4]["arguments"]["limit"], &lines[4]["repairs"][0]["path"], &lines[4]["door"]),
+        (&json!(2), &json!("/limit"), &json!("call"))
+    );
+}
+
+#[test]
+fn a_call_that_cannot_be_recorded_does_not_run() {
+    let folder = Folder::project(TOOLS);
+    let (key, server) =
+        (folder.key("ada", "lab"), Server::start(&folder, &["--audit", "calls.jsonl"]));
+    let write = || {
+        server.as_holder(&key, "POST /ui/call?tool=w", json!({"path": "a", "content": ""})).status
+    };
+    let log = folder.path().join("calls.jsonl");
+    std::fs::remove_file(&log).and_then(|()| std::fs::create_dir(&log)).unwrap();
+    assert_eq!((write(), folder.path().join("a").exists()), (503, false));
+    std::fs::remove_dir(&log).unwrap();
+    assert_eq!(write(), 200);
+    let line = &audit_lines(&folder)[0];
+    let id = &folder.run(&["keys", "list", "--json"]).json()[0]["id"];
+    assert_eq!(
+        (&line["user"], &line["workspace"], &line["key"]),
+        (&json!("ada"), &json!("lab"), id)
+    );
+}
