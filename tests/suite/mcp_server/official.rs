@@ -135,8 +135,9 @@ fn the_guarded_filesystem_example_holds_in_each_revision_and_transport() {
     let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
     for (mode, is_http) in [("legacy", false), ("auto", false), ("legacy", true), ("auto", true)] {
         let folder = Folder::project(include_str!("../../../examples/guarded_files/tools.toml"));
-        ["files/src/keep.txt", "files/src/old.txt", "files/out/b.txt"]
-            .map(|file| folder.write(file, "old"));
+        for file in ["files/src/keep.txt", "files/src/old.txt", "files/out/b.txt"] {
+            folder.write(file, "old");
+        }
         let files = folder.path().join("files");
         let variables = [
             ("PATH", &*path),

@@ -19,8 +19,8 @@ on_both_databases!(
 
 const RULE: &str = "[[policy.rules]]\nlabels = [\"outbound\"]\nafter = [\"private\", \"untrusted\"]\nthen = \"ask\"";
 const TOOLS: &str = "[tools]
-diary = { description = 'D', builtin = 'current_time', labels = ['private'] }
-fetch = { description = 'F', builtin = 'current_time', labels = ['untrusted', 'outbound'] }
+diary = { description = 'D', builtin = 'current_time', capabilities = [], labels = ['private'] }
+fetch = { description = 'F', builtin = 'current_time', capabilities = [], labels = ['untrusted', 'outbound'] }
 ";
 
 #[test]

@@ -21,7 +21,9 @@ fn joined(random: &mut fastrand::Rng, parts: &[&str], most: usize, separator: &s
 fn under_agrees_with_the_file_system_where_there_is_no_link() {
     let (folder, mut random, mut answers) = (Folder::empty(), fastrand::Rng::with_seed(1), [0; 3]);
     let root = folder.path().canonicalize().unwrap().join("root");
-    ["out/a/out", "outer/a", "a/out"].map(|path| fs::create_dir_all(root.join(path)).unwrap());
+    for path in ["out/a/out", "outer/a", "a/out"] {
+        fs::create_dir_all(root.join(path)).unwrap();
+    }
     for _ in 0..20_000 {
         let path = "./".to_owned()
             + &joined(&mut random, &["out", "outer", "a", "..", ".", "", "root"], 6, "/");
@@ -50,7 +52,9 @@ fn under_agrees_with_the_file_system_where_there_is_no_link() {
 async fn no_path_makes_a_file_tool_write_outside_its_folder() {
     let (folder, mut random, mut written) = (Folder::empty(), fastrand::Rng::with_seed(2), 0);
     let root = folder.path();
-    ["out/sub", "src"].map(|path| fs::create_dir_all(root.join(path)).unwrap());
+    for path in ["out/sub", "src"] {
+        fs::create_dir_all(root.join(path)).unwrap();
+    }
     for (link, target) in [("out/away", "../src"), ("in", "out/sub"), ("out/nowhere", "../made")] {
         std::os::unix::fs::symlink(target, root.join(link)).unwrap();
     }
