@@ -9,6 +9,7 @@ import compiled
 import handlers
 import scaling
 import servers
+import team
 import workspace
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
@@ -21,6 +22,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "rules": servers.rules,
     "python": handlers.python,
     "rest": servers.rest,
+    "team": team.cost,
+    "reload": team.reloads,
     "chart": chart.draw,
     "lint": workspace.lint,
 }

@@ -99,6 +99,8 @@ def create(url: str, key: str) -> str:
 
 def rest() -> None:
     workspace.build()
+    # The bare handler logs no requests either.
+    os.environ["TOOLDEF_LOG"] = "tooldef=warn"
     os.environ["TOOLDEF_DATABASE_URL"] = os.environ["TOOLDEF_TEST_POSTGRES"] + "/postgres"
     key = workspace.output(TOOLDEF, "keys", "create", "--user", "ada", "--workspace", "lab").strip()
     ours: Command = [TOOLDEF, "serve", "--http", "127.0.0.1:0", "--rate-limit", "1000000", "-d", ROOT / "examples/contacts/tools.toml"]

@@ -22,6 +22,12 @@ impl Definitions {
         compile(path.as_ref(), None, &mut Vec::new())
     }
 
+    /// As [`load`](Self::load), with every file that was tried, even if the result is an error.
+    pub fn load_with_inputs(path: impl AsRef<Path>) -> (Result<Self, Diagnostics>, Vec<PathBuf>) {
+        let mut inputs = Vec::new();
+        (compile(path.as_ref(), None, &mut inputs), inputs)
+    }
+
     /// Reads text as if it were the file at `path`, which gives its syntax and where its includes are.
     pub fn parse(path: impl AsRef<Path>, text: &str) -> Result<Self, Diagnostics> {
         compile(path.as_ref(), Some(text), &mut Vec::new())

@@ -1,24 +1,44 @@
 //! Puts an executor together. This is the only place that names every back end.
 
-use std::io;
+use std::{io, sync::Arc};
 
 use crate::{
     backends,
     executor::{Executor, ExecutorBuilder},
+    services::root::Root,
 };
 
 impl ExecutorBuilder {
     /// Fails if the root folder cannot be opened. No server is started until its first call.
-    pub fn build(mut self) -> io::Result<Executor> {
+    pub fn build(self) -> io::Result<Executor> {
+        self.assemble(None)
+    }
+
+    /// The successor of `previous`, for [`Live::replace`](crate::executor::Live::replace).
+    ///
+    /// It has this builder's catalog, policy, handlers, back ends and limits on a call. All else is
+    /// shared with `previous`: store, root, sinks, queue, and the MCP servers that have not changed.
+    /// So shut down only the last of a line.
+    pub fn build_after(self, previous: &Executor) -> io::Result<Executor> {
+        self.assemble(Some(previous))
+    }
+
+    fn assemble(mut self, previous: Option<&Executor>) -> io::Result<Executor> {
         self.catalog.checked_settings().map_err(io::Error::other)?;
         let worker =
             backends::Worker::new(self.catalog.clone(), self.handlers.0.keys().cloned().collect());
         let handlers = backends::Handlers::new(std::mem::take(&mut self.handlers), &self.catalog);
-        let builtins = backends::Builtins::new(&self.root, &self.private_paths)?;
-        self.services.root = Some(builtins.root());
+        let root = match previous.and_then(|it| it.services.root.clone()) {
+            Some(root) => root,
+            None => Arc::new(Root::open(&self.root, &self.private_paths)?),
+        };
+        self.services.root = Some(Arc::clone(&root));
         #[cfg(feature = "mcp-client")]
         {
-            let servers = backends::mcp::Pool::of(&self.catalog);
+            let servers = match backend_of::<backends::mcp::Pool>(previous) {
+                Some(pool) => pool.successor(&self.catalog),
+                None => backends::mcp::Pool::of(&self.catalog),
+            };
             self = self.backend(servers);
         }
         #[cfg(feature = "store")]
@@ -27,11 +47,19 @@ impl ExecutorBuilder {
         }
         #[cfg(feature = "integrations")]
         {
-            self = self
-                .backend(backends::Http(builtins.root()))
-                .backend(backends::Sql::default())
-                .backend(backends::Google);
+            self.backends.push(backend_of::<backends::Sql>(previous).unwrap_or_default());
+            self = self.backend(backends::Http(Arc::clone(&root))).backend(backends::Google);
         }
-        self.backend(worker).backend(handlers).backend(builtins).build_as_given()
+        let builtins = backends::Builtins(root);
+        self.backend(worker).backend(handlers).backend(builtins).build_as_given(previous)
     }
+}
+
+/// One that holds connections, which a successor takes over.
+#[cfg(any(feature = "mcp-client", feature = "integrations"))]
+fn backend_of<B: crate::executor::Backend>(executor: Option<&Executor>) -> Option<Arc<B>> {
+    executor?.plan.backends.iter().rev().find_map(|backend| {
+        let any: Arc<dyn std::any::Any + Send + Sync> = backend.clone();
+        any.downcast().ok()
+    })
 }

@@ -80,6 +80,8 @@ pub mod pipe {
 #[cfg(feature = "rest")]
 pub mod rest {
     pub use crate::doors::rest::HttpServer;
+    #[cfg(feature = "sign-in")]
+    pub use crate::doors::rest::sign_in::Issuer;
 }
 
 /// Records, API keys and credentials, in SQLite or PostgreSQL. Servers keep no other state.

@@ -200,3 +200,21 @@ pub const REFRESH_LEASE_GRACE: std::time::Duration = std::time::Duration::from_s
 
 /// How long a process that is ending waits for the database to take a refreshed token.
 pub const UNSTORED_TOKEN_WAIT: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// How long an issuer's keys are used before they are fetched again, so that a withdrawn one stops working.
+pub const ISSUER_KEYS_LIFETIME: std::time::Duration = std::time::Duration::from_secs(300);
+
+/// The least time between two fetches of an issuer's keys.
+pub const ISSUER_KEYS_PAUSE: std::time::Duration = std::time::Duration::from_secs(1);
+
+/// How long an issuer may take over one request.
+pub const ISSUER_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
+
+/// How far an issuer's clock may differ from ours.
+pub const TOKEN_CLOCK_SKEW: std::time::Duration = std::time::Duration::from_secs(5);
+
+/// The most tools that one search gives.
+pub const MAX_FOUND_TOOLS: usize = 20;
+
+/// The most characters of a search that count.
+pub const MAX_SEARCH_CHARS: usize = 1_000;

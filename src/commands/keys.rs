@@ -1,4 +1,4 @@
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Result, bail};
 use clap::{Subcommand, builder::NonEmptyStringValueParser};
@@ -30,6 +30,14 @@ pub(crate) enum Keys {
         /// Let it decide on the waiting calls of other users in its workspace
         #[arg(long)]
         approver: bool,
+
+        /// How long it works, such as 30d or 12h [default: until it is revoked]
+        #[arg(long, value_name = "TIME", value_parser = super::duration)]
+        expires: Option<Duration>,
+
+        /// What it is for, such as "laptop"
+        #[arg(long, value_name = "TEXT")]
+        label: Option<String>,
     },
     /// List the keys
     List {
@@ -49,8 +57,10 @@ impl Keys {
         let store = database::store(project)?;
         block_on(async {
             match self {
-                Self::Create { user, workspace, allow, approver } => {
+                Self::Create { user, workspace, allow, approver, expires, label } => {
                     let mut key = NewKey::new(user, workspace).approver(approver);
+                    key = expires.into_iter().fold(key, NewKey::expires_in);
+                    key = label.into_iter().fold(key, NewKey::label);
                     if let Some(names) = allow {
                         key = key.limited_to(known_capabilities(&*project.catalog()?, &names)?);
                     }
@@ -79,10 +89,17 @@ fn line(key: &ApiKey) -> String {
         .as_ref()
         .map(|names| format!("  only [{}]", names.join(", ")))
         .unwrap_or_default();
-    let state = if key.revoked_at.is_some() { "  revoked" } else { "" };
+    let state = match &key.expires_at {
+        _ if key.revoked_at.is_some() => "  revoked".to_owned(),
+        Some(_) if key.has_expired() => "  expired".to_owned(),
+        Some(end) => format!("  expires {end}"),
+        None => String::new(),
+    };
     let role = if key.approver { "  approver" } else { "" };
+    let label = key.label.as_ref().map(|label| format!("  \"{label}\"")).unwrap_or_default();
+    let used = key.last_used_at.as_ref().map(|at| format!("  last used {at}")).unwrap_or_default();
     format!(
-        "{}  {}  {} in {}{limit}{role}{state}\n",
+        "{}  {}  {} in {}{limit}{role}{state}{label}{used}\n",
         key.id, key.created_at, key.user, key.workspace
     )
 }

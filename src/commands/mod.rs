@@ -18,6 +18,7 @@ pub(crate) mod init;
 pub(crate) mod keys;
 pub(crate) mod labels;
 pub(crate) mod list;
+mod logging;
 mod model;
 pub(crate) mod parse;
 pub(crate) mod pipe;

@@ -6,10 +6,9 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use tooldef_runtime::{
     Catalog,
-    executor::{AuditLog, Executor, ExecutorBuilder, JsonLines, PostHog},
+    executor::{AuditLog, Executor, ExecutorBuilder, JsonLines, PostHog, Traces},
     limits::{DEFAULT_MAX_MEDIA_BYTES, DEFAULT_MAX_RESULT_BYTES, DEFAULT_MAX_VALUE_BYTES},
 };
-use tracing_subscriber::EnvFilter;
 
 use super::selection::Selection;
 use crate::project::Project;
@@ -67,16 +66,19 @@ impl Running {
         self.builder_for(project, &*project.catalog()?)
     }
 
-    pub fn builder_for(&self, project: &Project, catalog: &Catalog) -> Result<ExecutorBuilder> {
-        let mut builder = Executor::builder(catalog.clone())
+    /// The part of a builder that follows from the definitions.
+    pub fn plan(&self, project: &Project, catalog: &Catalog) -> Result<ExecutorBuilder> {
+        let builder = Executor::builder(catalog.clone())
             .only(&self.selection.narrow(catalog.all())?)
+            .handlers(project.handlers.clone())
             .max_result_bytes(self.max_result_bytes)
             .max_value_bytes(self.max_value_bytes)
             .max_media_bytes(self.max_media_bytes);
-        builder = crate::database::give_to(builder.handlers(project.handlers.clone()), project)?;
-        if let Some(policy) = self.selection.policy(catalog)? {
-            builder = builder.policy(policy);
-        }
+        Ok(self.selection.policy(catalog)?.into_iter().fold(builder, ExecutorBuilder::policy))
+    }
+
+    pub fn builder_for(&self, project: &Project, catalog: &Catalog) -> Result<ExecutorBuilder> {
+        let mut builder = crate::database::give_to(self.plan(project, catalog)?, project)?;
         if let Some(root) = &self.root {
             builder = builder.root(root);
         }
@@ -96,6 +98,11 @@ impl Running {
                 .unwrap_or_else(|_| "https://us.i.posthog.com".into());
             builder = builder.sink(PostHog::new(&host, key)?);
         }
+        // These variables are often set for a whole machine, with other programs in mind.
+        match Traces::from_environment() {
+            Ok(traces) => builder = traces.into_iter().fold(builder, ExecutorBuilder::traces),
+            Err(error) => eprintln!("warning: no traces are sent: {error}"),
+        }
         Ok(builder)
     }
 }
@@ -111,12 +118,7 @@ pub(super) async fn prepared(builder: ExecutorBuilder) -> Result<Executor> {
 }
 
 pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    // Other crates' logs may hold arguments or headers, so they stay off unless named.
-    let filter =
-        EnvFilter::try_from_env("TOOLDEF_LOG").unwrap_or_else(|_| EnvFilter::new("tooldef=warn"));
-    // A program with handlers of its own may already have a subscriber.
-    let _ =
-        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).try_init();
+    super::logging::to_stderr();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(work);
     // Dropping the tasks kills their child processes. One that blocks, as on stdin, is not awaited.

@@ -2,6 +2,10 @@
 
 mod connection;
 mod listener;
+mod metrics;
+mod reload;
+mod sign_in;
+mod watch;
 
 use std::{
     net::{SocketAddr, ToSocketAddrs},
@@ -14,14 +18,16 @@ use axum::{Extension, Router};
 use clap::{ArgGroup, Args};
 use tokio::{net::TcpListener, signal::ctrl_c, sync::oneshot, time::timeout};
 use tooldef_runtime::{
-    executor::{Caller, Executor},
+    executor::{Caller, Live},
     limits::{DEFAULT_APPROVAL_TIMEOUT, DEFAULT_REQUESTS_PER_SECOND},
     mcp_server::McpServer,
     rest::HttpServer,
 };
 
+use self::{reload::Reloader, sign_in::SignIn};
 use super::{
     WrongUsage,
+    logging::{self, Format},
     running::{Running, block_on, prepared, terminated},
 };
 use crate::project::Project;
@@ -74,6 +80,25 @@ pub(crate) struct Serve {
     #[arg(long, requires = "approvals", value_name = "TIME", value_parser = super::duration)]
     approval_timeout: Option<Duration>,
 
+    /// Take up edits of the definitions, and of every file that they read
+    #[arg(long)]
+    watch: bool,
+
+    /// Offer MCP clients `search_tools` and `call_tool` in place of the whole list
+    #[arg(long)]
+    search: bool,
+
+    /// Serve Prometheus metrics at /metrics on this address. It asks for no key
+    #[arg(long, value_name = "ADDR", value_parser = socket_address)]
+    metrics: Option<SocketAddr>,
+
+    /// The form of the log on stderr. With --mcp, giving it also logs each call [default: text]
+    #[arg(long, value_name = "FORMAT", env = "TOOLDEF_LOG_FORMAT", ignore_case = true)]
+    log_format: Option<Format>,
+
+    #[command(flatten)]
+    sign_in: SignIn,
+
     #[command(flatten)]
     running: Running,
 }
@@ -86,28 +111,69 @@ impl Serve {
             )
             .into());
         }
-        let mut builder =
-            self.running.builder(project)?.allow_private_hosts(self.allow_private_hosts);
+        let logs_requests = self.http.is_some() || self.log_format.is_some();
+        let _log = logging::for_server(self.log_format.unwrap_or(Format::Text), logs_requests);
+        let (reloader, builder) = if self.watch {
+            let (reloader, catalog) = Reloader::start(project, &self.running)?;
+            (Some(reloader), self.running.builder_for(project, &catalog)?)
+        } else {
+            (None, self.running.builder(project)?)
+        };
+        let mut builder = builder.allow_private_hosts(self.allow_private_hosts);
+        if self.metrics.is_some() {
+            builder = builder.metrics();
+        }
         if self.approvals {
             builder = builder.approvals(self.approval_timeout.unwrap_or(DEFAULT_APPROVAL_TIMEOUT));
         }
         block_on(async {
-            let executor = prepared(builder).await?;
-            let served = match self.http {
-                Some(address) => serve_http(self.application(&executor).await?, address).await,
-                None => serve_stdio(executor.clone()).await,
+            let live = Live::new(prepared(builder).await?);
+            let reloading = async {
+                match reloader {
+                    Some(reloader) => reloader.follow(&live).await,
+                    None => std::future::pending().await,
+                }
             };
-            executor.shutdown().await;
+            let served = tokio::select! {
+                served = self.serve(&live) => served,
+                never = reloading => match never {},
+            };
+            live.current().shutdown().await;
             served.map(|()| ExitCode::SUCCESS)
         })
     }
 
-    async fn application(&self, executor: &Executor) -> Result<Router> {
+    async fn serve(&self, live: &Live) -> Result<()> {
+        if let Some(address) = self.metrics {
+            metrics::start(bind(address).await?, live.clone())?;
+        }
+        if let Some(address) = self.http {
+            return serve_http(self.application(live).await?, address, live).await;
+        }
+        let server = if self.watch {
+            McpServer::following(live.clone())
+        } else {
+            McpServer::new(live.current())
+        };
+        tokio::select! {
+            served = server.search(self.search).serve_stdio() => Ok(served?),
+            stopped = told_to_stop() => stopped,
+        }
+    }
+
+    async fn application(&self, live: &Live) -> Result<Router> {
+        let executor = live.current();
         // Migrations run, and a wrong database shows, before the first request.
         if let Some(store) = executor.store() {
             store.ping().await?;
         }
-        let server = HttpServer::new(executor.clone()).rate_limit(self.rate_limit);
+        let server = if self.watch {
+            HttpServer::following(live.clone())
+        } else {
+            HttpServer::new(executor)
+        };
+        let server = server.rate_limit(self.rate_limit).search(self.search);
+        let server = self.sign_in.issuer().await?.into_iter().fold(server, HttpServer::issuer);
         let server = self.allow_host.iter().fold(server, HttpServer::allow_host);
         let server = self.public_url.iter().fold(server, HttpServer::public_url);
         let router = self.allow_origin.iter().fold(server, HttpServer::allow_origin).standalone();
@@ -122,11 +188,8 @@ async fn told_to_stop() -> Result<()> {
     }
 }
 
-async fn serve_stdio(executor: Executor) -> Result<()> {
-    tokio::select! {
-        served = McpServer::new(executor).serve_stdio() => Ok(served?),
-        stopped = told_to_stop() => stopped,
-    }
+async fn bind(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
 fn socket_address(text: &str) -> Result<SocketAddr, String> {
@@ -135,9 +198,8 @@ fn socket_address(text: &str) -> Result<SocketAddr, String> {
     first.ok_or_else(|| "write a host and a port, as in 127.0.0.1:8080".into())
 }
 
-async fn serve_http(application: Router, address: SocketAddr) -> Result<()> {
-    let listener =
-        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+async fn serve_http(application: Router, address: SocketAddr, live: &Live) -> Result<()> {
+    let listener = bind(address).await?;
     let address = listener.local_addr()?;
     let (stop, stopping) = oneshot::channel();
     let server = listener::serve(listener, application, stopping);
@@ -146,6 +208,7 @@ async fn serve_http(application: Router, address: SocketAddr) -> Result<()> {
         let announce = async { eprintln!("Listening on http://{address}") };
         tokio::join!(biased; told_to_stop(), announce).0?;
         let _ = stop.send(());
+        live.end();
         let _ = timeout(GRACE, told_to_stop()).await;
         bail!("stopped before every request had its answer")
     };

@@ -54,4 +54,6 @@ mod shared_cases;
 mod sql_tools;
 mod store;
 mod support;
+#[cfg(unix)]
+mod team;
 mod user_crate;

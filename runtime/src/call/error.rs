@@ -95,6 +95,11 @@ impl ToolError {
         self
     }
 
+    #[cfg(feature = "executor")]
+    pub(crate) fn is_denial(&self) -> bool {
+        self.errors.iter().any(|error| error.code == Code::Denied)
+    }
+
     pub(crate) fn refused(refusal: Refusal) -> Self {
         let kind = match refusal.errors.first().map(|error| error.code) {
             Some(Code::UnknownTool) => ErrorKind::NotFound,

@@ -10,8 +10,5 @@ pub(crate) mod mcp;
 pub(crate) mod pipe;
 #[cfg(feature = "rest")]
 pub(crate) mod rest;
-
-/// The id that ties an HTTP request to the log, in the request's extensions.
 #[cfg(feature = "mcp-server")]
-#[derive(Clone)]
-struct RequestId(String);
+mod served;

@@ -29,20 +29,35 @@ const STOP_WORDS: &[&str] = &[
     "we", "were", "what", "which", "who", "will", "with", "would", "you", "your",
 ];
 
-impl Toolset<'_> {
+impl<'a> Toolset<'a> {
     /// The `count` tools that best match a request, by BM25 over names, descriptions and arguments.
     ///
     /// Ties go to the tool that is earlier in the file, so the set has `count` tools even if fewer
     /// match. Like every set, it lists them in the file's order.
     #[must_use]
     pub fn relevant_to(&self, request: &str, count: usize) -> Self {
+        let ranked = self.ranked(request);
+        let kept: HashSet<usize> = ranked.iter().take(count).map(|(tool, _)| tool.index).collect();
+        self.filter(|tool| kept.contains(&tool.index))
+    }
+
+    /// The tools that match a search at all, the best first. One that has just that name leads.
+    #[cfg(feature = "mcp-server")]
+    pub(crate) fn search(&self, query: &str) -> Vec<Tool<'a>> {
+        let named = self.tool(query.trim());
+        let is_other = |tool: Tool<'_>| named.is_none_or(|named| named.index != tool.index);
+        let ranked = self.ranked(query).into_iter();
+        let matching = ranked.filter(|(tool, score)| *score > 0.0 && is_other(*tool));
+        named.into_iter().chain(matching.map(|(tool, _)| tool)).collect()
+    }
+
+    fn ranked(&self, request: &str) -> Vec<(Tool<'a>, f64)> {
         let mut vocabulary = Vocabulary::of(request);
         let profiles: Vec<Profile> =
             self.tools().map(|tool| Profile::of(tool, &mut vocabulary)).collect();
-        let mut ranked: Vec<(Tool<'_>, f64)> = self.tools().zip(scores(&profiles)).collect();
+        let mut ranked: Vec<(Tool<'a>, f64)> = self.tools().zip(scores(&profiles)).collect();
         ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));
-        let kept: HashSet<usize> = ranked.iter().take(count).map(|(tool, _)| tool.index).collect();
-        self.filter(|tool| kept.contains(&tool.index))
+        ranked
     }
 }
 

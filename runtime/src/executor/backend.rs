@@ -1,6 +1,6 @@
 //! The seam between the path of a call and whatever runs a tool.
 
-use std::sync::Arc;
+use std::{any::Any, sync::Arc};
 
 use serde_json::Value;
 
@@ -89,7 +89,7 @@ impl From<Content> for Output {
 /// A [`Backend`] of any type.
 pub(crate) type AnyBackend = Arc<dyn Erased>;
 
-pub(crate) trait Erased: Send + Sync {
+pub(crate) trait Erased: Any + Send + Sync {
     fn runs(&self, tool: Tool<'_>) -> bool;
     fn call<'a>(
         &'a self,

@@ -19,7 +19,7 @@ pub struct ExecutorBuilder {
     pub(crate) private_paths: Vec<PathBuf>,
     policy: Policy,
     only: Option<Vec<String>>,
-    backends: Vec<AnyBackend>,
+    pub(crate) backends: Vec<AnyBackend>,
     limits: Limits,
     sinks: Vec<Box<dyn Sink>>,
     pub(crate) services: Services,
@@ -118,6 +118,20 @@ impl ExecutorBuilder {
         self
     }
 
+    /// Counts calls, repairs and refusals, for [`Executor::metrics`].
+    #[cfg(feature = "metrics")]
+    pub fn metrics(mut self) -> Self {
+        self.services.metrics = Some(crate::services::metrics::Metrics::new());
+        self
+    }
+
+    /// Makes a span of each call, and passes its trace on to HTTP and MCP back ends.
+    #[cfg(feature = "traces")]
+    pub fn traces(mut self, traces: super::Traces) -> Self {
+        self.services.traces = Some(traces);
+        self
+    }
+
     /// Makes a call that needs a person wait this long for [a decision](crate::store::Store::decide)
     /// in the store. A caller's own [approver](super::Caller::approver) comes first.
     #[cfg(feature = "store")]
@@ -157,7 +171,7 @@ impl ExecutorBuilder {
     }
 
     /// Builds with the back ends that have been added, and no others.
-    pub(crate) fn build_as_given(self) -> io::Result<Executor> {
+    pub(crate) fn build_as_given(self, previous: Option<&Executor>) -> io::Result<Executor> {
         let runner = |tool| self.backends.iter().position(|backend| backend.runs(tool));
         let backend_of = self.catalog.tools().map(runner).collect();
         let only = self.only.map(|names| {
@@ -170,7 +184,10 @@ impl ExecutorBuilder {
         let secrets = Secrets::named_in(catalog.settings());
         let asks = catalog.tools().any(|tool| may_ask(&policy, tool));
         let plan = Plan { catalog, policy, only, backends, backend_of, limits, secrets, asks };
-        let services = Services { events: Events::start(self.sinks)?, ..self.services };
-        Ok(Executor { plan: Arc::new(plan), services: Arc::new(services) })
+        let services = match previous {
+            Some(previous) => Arc::clone(&previous.services),
+            None => Arc::new(Services { events: Events::start(self.sinks)?, ..self.services }),
+        };
+        Ok(Executor { plan: Arc::new(plan), services })
     }
 }

@@ -23,6 +23,10 @@ pub(crate) mod handler;
 #[cfg(feature = "integrations")]
 mod large;
 #[cfg(feature = "executor")]
+mod live;
+#[cfg(feature = "metrics")]
+mod metrics;
+#[cfg(feature = "executor")]
 mod path;
 #[cfg(feature = "executor")]
 pub(crate) mod peer;
@@ -64,6 +68,7 @@ pub use self::{
     backend::{Backend, Output},
     builder::ExecutorBuilder,
     content::Content,
+    live::Live,
     path::Executor,
     progress::Progress,
     request::{Audience, Request},
@@ -71,6 +76,8 @@ pub use self::{
 };
 #[cfg(feature = "posthog")]
 pub use crate::services::posthog::PostHog;
+#[cfg(feature = "traces")]
+pub use crate::services::traces::Traces;
 #[cfg(feature = "executor")]
 #[doc(hidden)]
 pub use crate::services::{Answer, Question};

@@ -204,6 +204,7 @@ impl Executor {
         }
         let fixed = bound_to(caller, tool, &call.arguments)?;
         let entry = record.entry.clone();
+        origin.span = record.trace.clone();
         let hearing = Hearing {
             executor: self,
             tool,
@@ -230,6 +231,11 @@ impl Executor {
         if let Some(started) = turn.as_mut().and_then(|turn| turn.wait()) {
             let waited = tokio::time::timeout(timeout, started).await;
             time_left = deadline.saturating_duration_since(Instant::now());
+            #[cfg(feature = "metrics")]
+            self.services
+                .metrics
+                .iter()
+                .for_each(|it| it.waited(timeout.saturating_sub(time_left)));
             if waited.is_err() || time_left.is_zero() {
                 let message = format!(
                     "`{}` was not run: its turn did not come within {timeout:?}. Make fewer calls at once.",

@@ -18,7 +18,10 @@ use crate::{
         template::{Setting, settings},
     },
     limits::{MAX_REDIRECTS, MAX_REQUEST_TRIES},
-    services::network::{ProviderReply, brief, error_message, fetch, form_encoded, named_message},
+    services::{
+        network::{ProviderReply, brief, error_message, fetch, form_encoded, named_message},
+        traces::SpanKind,
+    },
 };
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
@@ -111,7 +114,12 @@ impl Context {
             let is_guarded = (is_users_own || has_left) && self.is_kept_to_public_hosts();
             let client = if is_guarded { clients.public(&url)? } else { clients.any()? };
             let mut outgoing = client.request(verb(method), url.clone());
+            // No address, which holds arguments and may hold a secret.
+            let span = self.call.origin.span.child(SpanKind::Client, || verb(method).to_string());
+            span.set("http.request.method", verb(method).as_str());
+            span.set("tooldef.provider", name);
             if !has_left {
+                outgoing = span.carriers().fold(outgoing, |it, (name, text)| it.header(name, text));
                 outgoing = outgoing.headers(self.headers(provider, request, body)?);
             }
             if let Some((_, bytes)) = body {
@@ -119,7 +127,12 @@ impl Context {
             } else if method.has_body() {
                 outgoing = outgoing.header("content-length", "0");
             }
-            let reply = fetch(name, outgoing).await?;
+            let reply =
+                fetch(name, outgoing).await.inspect_err(|it| span.fail(it.kind.as_str()))?;
+            span.set_number("http.response.status_code", reply.status.as_u16());
+            if reply.status.as_u16() >= 400 {
+                span.fail(reply.status.as_str());
+            }
             let target = reply.header("location").and_then(|location| url.join(location).ok());
             let Some(target) = target.filter(|_| reply.status.is_redirection()) else {
                 return match has_left && !reply.status.is_success() {

@@ -1,4 +1,4 @@
-//! A call's span, its one event, its line in the audit log, and its result.
+//! A call's spans, its one event, its metrics, its line in the audit log, and its result.
 
 use std::{sync::Arc, time::Instant};
 
@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     call::{ErrorKind, ToolError, ValidCall},
-    schema::{Code, Repair},
+    schema::Repair,
+    services::traces::{self, SpanKind},
 };
 
 /// Emits the event when dropped, so that a call that is abandoned half-way has one too.
@@ -23,6 +24,8 @@ pub(super) struct Record<'a> {
     name: String,
     pub id: String,
     pub span: Span,
+    pub trace: traces::Span,
+    is_mcp_request: bool,
     started: Instant,
     repairs: Vec<Repair>,
     error: Option<ErrorKind>,
@@ -42,7 +45,14 @@ impl<'a> Record<'a> {
         let span =
             tracing::info_span!("tool_call", tool = Empty, call_id = id, user = caller.user());
         let error = Some(ErrorKind::Cancelled);
+        let trace = match &executor.services.traces {
+            Some(_) if origin.is_mcp_request() => origin.span.clone(),
+            Some(all) => all.continued(SpanKind::Internal, String::new(), |_| None, &origin.span),
+            None => traces::Span::default(),
+        };
         Self {
+            trace,
+            is_mcp_request: origin.is_mcp_request(),
             entry: Entry::start(executor, &id, caller, origin, name, arguments),
             is_denied: false,
             executor,
@@ -65,6 +75,8 @@ impl<'a> Record<'a> {
             );
             entry.hide(&self.executor.plan.secrets);
         }
+        #[cfg(feature = "metrics")]
+        self.executor.count_repairs(&call.name, earlier.iter().chain(&call.repairs));
         self.name.clone_from(&call.name);
         self.repairs = std::mem::take(&mut call.repairs);
         self.span.record("tool", &call.name);
@@ -114,9 +126,24 @@ impl<'a> Record<'a> {
         let remote_id = remote.map(|remote| remote.request_id.as_deref().unwrap_or(&self.id));
         finish::deliver(&mut result, audience, remote_id, &self.executor.plan.limits);
         self.error = result.error.as_ref().map(|error| error.kind);
-        self.is_denied =
-            result.error.iter().flat_map(|error| &error.errors).any(|it| it.code == Code::Denied);
+        self.is_denied = result.error.as_ref().is_some_and(ToolError::is_denial);
+        #[cfg(feature = "metrics")]
         result
+            .error
+            .iter()
+            .for_each(|error| self.executor.count_refusals(&self.name, &error.errors));
+        result
+    }
+
+    fn end_trace(&self, tool: &str) {
+        let (trace, outcome) = (&self.trace, self.outcome());
+        trace.runs_tool(if self.is_mcp_request { "tools/call" } else { "execute_tool" }, tool);
+        trace.set("gen_ai.tool.call.id", &self.id);
+        trace.set("tooldef.outcome", outcome);
+        if self.error.is_some() {
+            trace.fail(if self.is_mcp_request { "tool_error" } else { outcome });
+        }
+        trace.end();
     }
 }
 
@@ -128,6 +155,13 @@ impl Drop for Record<'_> {
         // A name that is no tool's is the caller's own text, which may hold anything.
         let tool_name =
             self.executor.catalog().tool(&self.name).map_or("unknown", |tool| tool.name());
+        if self.trace.is_on() {
+            self.end_trace(tool_name);
+        }
+        #[cfg(feature = "metrics")]
+        if let Some(metrics) = &self.executor.services.metrics {
+            metrics.called(tool_name, self.outcome(), self.started.elapsed());
+        }
         let duration_ms = self.started.elapsed().as_secs_f64() * 1000.0;
         tracing::info!(parent: &self.span, tool_name, duration_ms, success = self.error.is_none(), error_type = ?self.error, "tool_executed");
         self.executor.services.events.emit(|| Event {

@@ -13,6 +13,7 @@ use crate::services::credentials::{Account, Credentials};
 use crate::{
     call::{BoxFuture, ErrorKind, ToolError},
     catalog::settings::Passed,
+    services::traces::Span,
 };
 
 pub trait Relay: Send + Sync {
@@ -57,6 +58,7 @@ pub struct Visit {
     pub(crate) server: String,
     pub(crate) caller: Caller,
     pub(crate) progress: Option<Reporter>,
+    pub(crate) span: Span,
     /// For a server with a `provider`.
     #[cfg(feature = "integrations")]
     token: Option<(Account, Arc<Credentials>)>,
@@ -69,6 +71,7 @@ impl Visit {
             server: server.to_owned(),
             caller,
             progress: None,
+            span: Span::default(),
             #[cfg(feature = "integrations")]
             token: None,
         }
@@ -125,6 +128,7 @@ impl Context {
             server: server.to_owned(),
             caller: call.caller.clone(),
             progress: call.progress.clone(),
+            span: call.origin.span.child(crate::services::traces::SpanKind::Client, String::new),
             #[cfg(feature = "integrations")]
             token: (call.credentials.get())
                 .filter(|it| it.access_token().is_some())

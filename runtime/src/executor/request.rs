@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::{Caller, CancellationToken, Progress, progress::Reporter};
-use crate::{schema::Repair, services::history::History};
+use crate::{
+    schema::Repair,
+    services::{history::History, traces::Span},
+};
 
 /// Who reads a call's result. That decides what happens to one that is too large.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,9 +44,16 @@ pub(crate) struct Origin {
     pub parent: Option<String>,
     /// Makes the outermost call give up its place, once one inside it waits for a person.
     pub give_way: Option<CancellationToken>,
+    /// The span that the call's own is part of. In a running call, it is that call's own.
+    pub span: Span,
 }
 
 impl Origin {
+    /// MCP's conventions want one span for a request and its tool, so that door's is the call's own.
+    pub fn is_mcp_request(&self) -> bool {
+        self.door == "mcp" && self.depth == 0
+    }
+
     pub fn at(door: &'static str) -> Self {
         Self {
             door,
@@ -51,6 +61,7 @@ impl Origin {
             depth: 0,
             parent: None,
             give_way: None,
+            span: Span::default(),
         }
     }
 }

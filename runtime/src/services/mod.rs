@@ -7,6 +7,8 @@ mod caller;
 pub(crate) mod credentials;
 pub(crate) mod events;
 pub(crate) mod history;
+#[cfg(feature = "metrics")]
+pub(crate) mod metrics;
 #[cfg(feature = "integrations")]
 pub(crate) mod network;
 pub(crate) mod pipe;
@@ -19,6 +21,7 @@ pub(crate) mod root;
 pub(crate) mod secrets;
 #[cfg(feature = "store")]
 pub(crate) mod store;
+pub(crate) mod traces;
 pub(crate) mod turns;
 
 use std::any::Any;
@@ -36,6 +39,9 @@ pub(crate) struct Services {
     pub states: Vec<Box<dyn Any + Send + Sync>>,
     pub events: events::Events,
     pub audit: Option<audit::AuditLog>,
+    #[cfg(feature = "metrics")]
+    pub metrics: Option<metrics::Metrics>,
+    pub traces: Option<traces::Traces>,
     pub histories: history::Histories,
     /// The folder of the built-in file tools.
     pub root: Option<std::sync::Arc<root::Root>>,
@@ -59,6 +65,9 @@ impl Default for Services {
             states: Vec::new(),
             events: Default::default(),
             audit: None,
+            #[cfg(feature = "metrics")]
+            metrics: None,
+            traces: None,
             histories: Default::default(),
             root: None,
             approval_timeout: None,
@@ -80,5 +89,8 @@ impl Services {
         #[cfg(feature = "integrations")]
         self.refreshes.settled().await;
         self.events.flush().await;
+        if let Some(traces) = &self.traces {
+            traces.flush().await;
+        }
     }
 }

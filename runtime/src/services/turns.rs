@@ -89,6 +89,13 @@ impl Turns {
         Ok(Turn { turns: self, user, queued: Some((state.last_ticket, started)) })
     }
 
+    /// How many calls run, and how many wait.
+    #[cfg(feature = "metrics")]
+    pub fn load(&self) -> (usize, usize) {
+        let state = self.state();
+        (state.users.values().map(|share| share.running).sum(), state.waiting)
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

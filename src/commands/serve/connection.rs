@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::{Router, body::Bytes};
+use axum::{Router, body::Bytes, extract::ConnectInfo};
 use hyper::{
     Request,
     body::{Body, Frame, Incoming, SizeHint},
@@ -45,8 +45,11 @@ pub(super) async fn serve(
     let _ = stream.set_nodelay(true);
     let (wait, application) = (Wait::default(), TowerToHyperService::new(application));
     wait.begin();
-    let shared = wait.clone();
-    let service = service_fn(move |request: Request<Incoming>| {
+    let (shared, client) = (wait.clone(), stream.peer_addr().ok());
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        if let Some(client) = client {
+            request.extensions_mut().insert(ConnectInfo(client));
+        }
         let wait = shared.clone();
         wait.end();
         let answer = application.call(request.map(|body| Upload { body, wait: wait.clone() }));

@@ -14,6 +14,8 @@ use super::Folder;
 
 pub struct Server {
     pub address: String,
+    /// With `--metrics`.
+    pub metrics_address: Option<String>,
     child: Option<Child>,
     runtime: Option<Runtime>,
     log: Option<JoinHandle<Vec<String>>>,
@@ -26,21 +28,43 @@ impl Server {
 
     /// One that something else has started.
     pub fn at(address: &str) -> Self {
-        Self { address: address.into(), child: None, runtime: None, log: None }
+        Self {
+            address: address.into(),
+            metrics_address: None,
+            child: None,
+            runtime: None,
+            log: None,
+        }
     }
 
     pub fn with_variables(folder: &Folder, options: &[&str], variables: &[(&str, &str)]) -> Self {
-        let mut command = folder.command(&["serve", "--http", "127.0.0.1:0"]);
+        Self::on("127.0.0.1:0", folder, options, variables)
+    }
+
+    pub fn on(
+        address: &str,
+        folder: &Folder,
+        options: &[&str],
+        variables: &[(&str, &str)],
+    ) -> Self {
+        let mut command = folder.command(&["serve", "--http", address]);
         command.envs(variables.iter().copied());
         let mut child = command.args(options).stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let mut metrics_address = None;
         let address = lines
             .by_ref()
-            .inspect(|line| eprintln!("{line}"))
+            .inspect(|line| {
+                eprintln!("{line}");
+                if let Some(rest) = line.strip_prefix("Metrics at http://") {
+                    metrics_address = Some(rest.replace("/metrics", ""));
+                }
+            })
             .find_map(|line| line.strip_prefix("Listening on http://").map(str::to_owned));
         let log = std::thread::spawn(move || lines.inspect(|line| eprintln!("{line}")).collect());
         Self {
             address: address.expect("the server listens"),
+            metrics_address,
             child: Some(child),
             runtime: None,
             log: Some(log),
@@ -54,7 +78,7 @@ impl Server {
         let address = listener.local_addr().unwrap().to_string();
         let router = runtime.block_on(async { router() });
         runtime.spawn(async { axum::serve(listener, router).await });
-        Self { address, child: None, runtime: Some(runtime), log: None }
+        Self { address, metrics_address: None, child: None, runtime: Some(runtime), log: None }
     }
 
     pub fn url(&self, path: &str) -> String {
@@ -97,6 +121,10 @@ impl Server {
 
     pub fn post(&self, path: &str, headers: &[(&str, &str)], body: &str) -> Response {
         Response::read(self.send(path, headers, body))
+    }
+
+    pub fn metrics(&self) -> String {
+        Self::at(self.metrics_address.as_ref().unwrap()).request("GET /metrics", &[], "").body
     }
 
     pub fn signal(&self, name: &str) {

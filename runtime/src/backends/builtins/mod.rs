@@ -2,11 +2,7 @@
 
 mod command;
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,7 +14,7 @@ use crate::{
     services::root::Root,
 };
 
-pub(crate) struct Builtins(Arc<Root>);
+pub(crate) struct Builtins(pub Arc<Root>);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -32,14 +28,6 @@ pub(super) enum Call {
 }
 
 impl Builtins {
-    pub fn new(root: &Path, private: &[PathBuf]) -> io::Result<Self> {
-        Root::open(root, private).map(|root| Self(Arc::new(root)))
-    }
-
-    pub fn root(&self) -> Arc<Root> {
-        Arc::clone(&self.0)
-    }
-
     async fn on_path(&self, work: impl FnOnce(&Root) -> ToolResult + Send + 'static) -> ToolResult {
         let root = Arc::clone(&self.0);
         let outcome = tokio::task::spawn_blocking(move || work(&root)).await?;

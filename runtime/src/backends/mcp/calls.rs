@@ -111,6 +111,9 @@ impl Calls {
         running.id = Some(id.clone());
         let meta = request.get_meta_mut();
         meta.set_progress_token(token);
+        for (name, text) in running.visit.span.carriers() {
+            meta.insert(name, text.into());
+        }
         if !running.visit.caller.takes_questions() && meta.client_capabilities().is_some() {
             meta.set_client_capabilities(ClientCapabilities::default());
         }

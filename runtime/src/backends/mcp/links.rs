@@ -1,4 +1,4 @@
-//! The runs of servers that a pool holds: one that all share, or one for each user.
+//! The runs of one server: one that all share, or one for each user.
 
 use std::{
     collections::HashMap,
@@ -11,7 +11,6 @@ use crate::services::pipe::locked;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Key {
-    pub server: String,
     /// The workspace and the user, unless all share the run.
     pub owner: Option<(String, String)>,
     /// Which of that user's accounts.
@@ -50,8 +49,8 @@ impl Links {
     /// Ends the server's longest unused run if it has `most`. False if all those are in use.
     pub fn make_room(&mut self, key: &Key, most: usize) -> bool {
         self.0.retain(|other, held| other != key && held.link.is_usable());
-        let runs = self.0.iter().filter(|(other, _)| other.server == key.server);
-        if runs.clone().count() < most {
+        let runs = self.0.iter();
+        if runs.len() < most {
             return true;
         }
         let idle = runs.filter_map(|(key, held)| Some((idle_for(held)?, key)));

@@ -50,28 +50,33 @@ const QUEUED_CHANGES: usize = 64;
 ///
 /// Dropping the pool kills them; [`Self::shutdown`] first lets them end by themselves.
 pub struct Pool {
-    servers: BTreeMap<String, Server>,
-    options: BTreeMap<String, ServerOptions>,
+    servers: BTreeMap<String, Defined>,
     start_timeout: Duration,
     idle_timeout: Duration,
     accounts: Option<Executor>,
-    links: Arc<Mutex<Links>>,
-    supervisors: Mutex<JoinSet<()>>,
+    supervisors: Arc<Mutex<JoinSet<()>>>,
     changes: broadcast::Sender<Change>,
     stop: CancellationToken,
+}
+
+/// A server and its runs, which end with the last pool that has it.
+#[derive(Clone)]
+struct Defined {
+    server: Server,
+    options: Option<ServerOptions>,
+    links: Arc<Mutex<Links>>,
 }
 
 impl Pool {
     /// Starts nothing yet.
     pub fn new(servers: BTreeMap<String, Server>) -> Self {
-        let (options, accounts, links, supervisors, stop) = Default::default();
+        let (accounts, supervisors, stop) = Default::default();
+        let defined = |server| Defined { server, options: None, links: Arc::default() };
         Self {
-            servers,
-            options,
+            servers: servers.into_iter().map(|(name, server)| (name, defined(server))).collect(),
             start_timeout: MCP_START_TIMEOUT,
             idle_timeout: MCP_IDLE_TIMEOUT,
             accounts,
-            links,
             supervisors,
             changes: broadcast::Sender::new(QUEUED_CHANGES),
             stop,
@@ -81,7 +86,30 @@ impl Pool {
     /// A catalog's servers, with their `provider`, `per_user` and `pass`.
     pub fn of(catalog: &Catalog) -> Self {
         let settings = catalog.settings();
-        Self { options: settings.server_options.clone(), ..Self::new(settings.servers.clone()) }
+        let mut pool = Self::new(settings.servers.clone());
+        for (name, defined) in &mut pool.servers {
+            defined.options = settings.server_options.get(name).cloned();
+        }
+        pool
+    }
+
+    /// Another catalog's servers. Those that are defined as they are here keep their runs.
+    pub(crate) fn successor(&self, catalog: &Catalog) -> Self {
+        let mut servers = Self::of(catalog).servers;
+        for (name, new) in &mut servers {
+            let is_same = |old: &&Defined| old.server == new.server && old.options == new.options;
+            if let Some(old) = self.servers.get(name).filter(is_same) {
+                new.links = Arc::clone(&old.links);
+            }
+        }
+        Self {
+            servers,
+            accounts: self.accounts.clone(),
+            supervisors: Arc::clone(&self.supervisors),
+            changes: self.changes.clone(),
+            stop: self.stop.clone(),
+            ..*self
+        }
     }
 
     /// How long a server may take to start, and to list its tools.
@@ -125,7 +153,7 @@ impl Pool {
     /// Ends every server and waits for that. Later calls fail.
     pub async fn shutdown(&self) {
         self.stop.cancel();
-        *locked(&self.links) = Links::default();
+        self.servers.values().for_each(|defined| *locked(&defined.links) = Links::default());
         let mut supervisors = std::mem::take(&mut *locked(&self.supervisors));
         while supervisors.join_next().await.is_some() {}
         if let Some(executor) = &self.accounts {
@@ -158,18 +186,17 @@ impl Pool {
 
     fn link(&self, visit: &Visit) -> Result<InUse, ToolError> {
         let name = &visit.server;
-        let Some(server) = self.servers.get(name) else {
+        let Some(Defined { server, options, links: shared }) = self.servers.get(name) else {
             return Err(ToolError::internal(format!(
                 "MCP server `{name}` is not defined; add `[servers.{name}]` with a `command` or a \
                  `url` to the definition file"
             )));
         };
-        let options = self.options.get(name);
+        let options = options.as_ref();
         let is_own = options.is_some_and(|it| it.per_user || it.provider.is_some());
         let (owner, headers) = (is_own.then(|| visit.caller.owner()), visit.headers()?);
-        let key =
-            Key { server: name.clone(), owner: owner.clone(), connection: visit.connection() };
-        let mut links = locked(&self.links);
+        let key = Key { owner: owner.clone(), connection: visit.connection() };
+        let mut links = locked(shared);
         if self.stop.is_cancelled() {
             return Err(connection::shut_down(name));
         }
@@ -193,8 +220,7 @@ impl Pool {
             is_watched: options.is_some_and(|it| !it.pass.is_empty()),
         };
         let (link, supervisor) = Link::open(launch, self.stop.clone());
-        let idle =
-            Links::end_when_idle(Arc::downgrade(&self.links), key.clone(), self.idle_timeout);
+        let idle = Links::end_when_idle(Arc::downgrade(shared), key.clone(), self.idle_timeout);
         let mut supervisors = locked(&self.supervisors);
         while supervisors.try_join_next().is_some() {}
         // A task of its own, so that a start outlives the call that asked for it.
@@ -241,8 +267,13 @@ impl Backend for Pool {
         let when = remote.name_when.iter().find(|(argument, _)| is_given(argument));
         let name = when.map_or(&remote.name, |(_, name)| name);
         let (arguments, visit) = (&context.forwarded(arguments)?, &context.visit(&remote.server));
-        self.send(visit, |connection| async move { connection.call(visit, name, arguments).await })
-            .await
+        visit.span.runs_tool("tools/call", name);
+        visit.span.set("mcp.method.name", "tools/call");
+        visit.span.set("tooldef.server", &remote.server);
+        let call = |connection: Arc<Connection>| async move {
+            connection.call(visit, name, arguments).await
+        };
+        self.send(visit, call).await.inspect_err(|error| visit.span.fail(error.kind.as_str()))
     }
 
     fn is_upstream(&self) -> bool {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use rmcp::ErrorData;
 use serde_json::{Map, Value, json};
-use tokio::{sync::broadcast::error::RecvError, task::JoinSet};
+use tokio::task::JoinSet;
 
 use crate::{
     call::{ErrorKind, ToolError},
@@ -23,36 +23,6 @@ const SCHEME: &str = "tooldef:";
 
 #[derive(Clone)]
 pub(super) struct Gateway(pub Executor);
-
-/// One caller's news of changed lists.
-pub(super) struct Changes {
-    gateway: Gateway,
-    caller: Caller,
-    news: tokio::sync::broadcast::Receiver<Change>,
-}
-
-impl Changes {
-    /// The lists that have changed. `None` once the servers are gone.
-    pub async fn next(&mut self) -> Option<Vec<Passed>> {
-        let Self { gateway, caller, news } = self;
-        loop {
-            match news.recv().await {
-                Ok(Change { server, owner, list }) => {
-                    if owner.is_none_or(|owner| owner == caller.owner())
-                        && gateway.open_to(caller, list).contains(&&*server)
-                    {
-                        return Some(vec![list]);
-                    }
-                }
-                Err(RecvError::Lagged(_)) => {
-                    let lists = [Passed::Resources, Passed::Prompts].into_iter();
-                    return Some(lists.filter(|list| gateway.passes(*list)).collect());
-                }
-                Err(RecvError::Closed) => return None,
-            }
-        }
-    }
-}
 
 impl Gateway {
     fn passing(&self, what: Passed) -> impl Iterator<Item = &str> {
@@ -77,12 +47,10 @@ impl Gateway {
             .collect()
     }
 
-    pub fn changes(&self, caller: &Caller) -> Option<Changes> {
-        let relay = self
-            .0
-            .relay()
-            .filter(|_| self.passes(Passed::Resources) || self.passes(Passed::Prompts))?;
-        Some(Changes { gateway: self.clone(), caller: caller.clone(), news: relay.changes() })
+    /// Whether a server's news is any of this caller's business.
+    pub fn concerns(&self, caller: &Caller, Change { server, owner, list }: &Change) -> bool {
+        owner.as_ref().is_none_or(|owner| *owner == caller.owner())
+            && self.open_to(caller, *list).contains(&&**server)
     }
 
     /// Asks the servers at once, and gives their answers in the order of their names.

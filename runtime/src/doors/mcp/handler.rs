@@ -1,9 +1,6 @@
 //! Answers a client's requests, whatever the transport.
 
-use std::{
-    borrow::Cow,
-    sync::{Arc, OnceLock},
-};
+use std::{borrow::Cow, sync::Arc};
 
 use axum::http::request::Parts;
 use rmcp::{
@@ -12,60 +9,73 @@ use rmcp::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult,
         ErrorCode, GetPromptRequestParams, GetPromptResponse, Implementation,
         InitializeRequestParams, InitializeResult, ListPromptsResult, ListResourceTemplatesResult,
-        ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
-        ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig,
-        SubscriptionFilter, Tool as Listing,
+        ListResourcesResult, ListToolsResult, NumberOrString, PaginatedRequestParams,
+        ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
+        ServerConfig, SubscriptionFilter,
     },
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::watch;
 
 use super::{
+    McpServer,
     arrival::Arrival,
     exchange::{self, Exchanges, Retry},
     gateway::Gateway,
+    news::News,
+    offer::Offer,
+    search::{self, Meant},
     streamed_questions::Asker,
 };
 use crate::{
     call::Toolset,
-    catalog::{Tool, settings::Passed},
-    doors::RequestId,
-    emit::export::mcp_tool,
-    executor::{CallResult, Caller, Executor, Request, content::blocks_of, relay::List},
+    catalog::settings::Passed,
+    doors::served::{self, REQUESTS, Served},
+    executor::{CallResult, Caller, Executor, Request, relay::List},
+    services::{
+        aside,
+        traces::{Span, SpanKind},
+    },
 };
 
 pub(super) struct Handler {
-    executor: Executor,
+    offers: watch::Receiver<Arc<Offer>>,
+    reloads: bool,
+    searches: bool,
     default_caller: Caller,
     identity: Implementation,
-    /// By tool. Each is made when first wanted, since it holds every shared type that it reaches.
-    listings: Vec<OnceLock<Result<Listing, ErrorData>>>,
-    gateway: Gateway,
     calls: Exchanges<CallResult>,
     fetches: Exchanges<Result<Value, ErrorData>>,
 }
 
 impl Handler {
-    pub fn new(executor: Executor, default_caller: Caller, identity: Implementation) -> Arc<Self> {
-        let listings = executor.catalog().tools().map(|_| OnceLock::new()).collect();
-        let (gateway, calls, fetches) =
-            (Gateway(executor.clone()), Default::default(), Default::default());
-        Arc::new(Self { executor, default_caller, identity, listings, gateway, calls, fetches })
+    pub fn new(server: McpServer) -> Arc<Self> {
+        let McpServer { live, reloads, searches, caller: default_caller, identity, .. } = server;
+        let offers = live.derive(|executor| Arc::new(Offer::new(executor)));
+        let (calls, fetches) = Default::default();
+        Arc::new(Self { offers, reloads, searches, default_caller, identity, calls, fetches })
     }
 
-    fn listing(&self, tool: Tool<'_>) -> &Result<Listing, ErrorData> {
-        self.listings[tool.index].get_or_init(|| {
-            serde_json::from_value(mcp_tool(tool)).map_err(|error| {
-                let message = format!("`{}` cannot be listed over MCP: {error}", tool.name());
-                ErrorData::internal_error(message, None)
-            })
-        })
+    /// A request takes this once, and keeps it to its end.
+    fn offer(&self) -> Arc<Offer> {
+        Arc::clone(&self.offers.borrow())
     }
 
-    /// Whether a rule depends on the calls that came before.
+    fn gateway(&self) -> Gateway {
+        self.offers.borrow().gateway.clone()
+    }
+
+    pub fn news(&self, caller: Option<&Caller>) -> News {
+        News::new(self.offers.clone(), self.reloads, caller.unwrap_or(&self.default_caller).clone())
+    }
+
+    /// Whether a rule depends on the calls that came before, or may come to.
     pub fn looks_back(&self) -> bool {
-        self.executor.catalog().settings().rules.iter().any(|rule| !rule.after.is_empty())
+        let offer = self.offer();
+        self.reloads
+            || offer.executor.catalog().settings().rules.iter().any(|rule| !rule.after.is_empty())
     }
 
     fn caller<'a>(&'a self, context: &'a RequestContext<RoleServer>) -> Cow<'a, Caller> {
@@ -79,38 +89,54 @@ impl Handler {
         }
     }
 
-    /// With the tools that need a person, if this client can reach one.
-    fn offered<'a>(
-        &'a self,
-        caller: &'a Caller,
-        context: &RequestContext<RoleServer>,
-    ) -> Toolset<'a> {
-        let tools = self.executor.tools(caller);
-        Toolset {
-            may_ask: tools.may_ask || self.executor.plan.asks && exchange::takes_forms(context),
-            ..tools
-        }
-    }
-
     async fn call(
         &self,
         request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let caller = &*self.caller(context);
-        let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let mut call = Request::new(&*request.name, arguments).door("mcp");
-        if let Some(http) = context.extensions.get::<Parts>() {
-            call = call.remote(http.extensions.get().map(|RequestId(id)| id.clone()));
+        let (offer, caller) = (self.offer(), &*self.caller(context));
+        let executor = &offer.executor;
+        let (name, arguments) = (request.name.into_owned(), request.arguments.unwrap_or_default());
+        let is_wrapped = self.searches && name == search::CALL_TOOL;
+        let meant = if self.searches {
+            search::meant(name, arguments)
+        } else {
+            Meant::Call(name, arguments.into())
+        };
+        let (name, arguments) = match meant {
+            Meant::Call(name, arguments) => (name, arguments),
+            Meant::Unclear(advice) => {
+                return Ok(CallToolResult::error(vec![ContentBlock::text(advice)]).into());
+            }
+            Meant::Search(query) => {
+                let (may_ask, caller) =
+                    (offered(executor, caller, context).may_ask, caller.clone());
+                let find = move || {
+                    query.answer(&offer, &Toolset { may_ask, ..offer.executor.tools(&caller) })
+                };
+                let found = aside(find)
+                    .await
+                    .map_err(|error| ErrorData::internal_error(error.message, None));
+                return Ok(found?.into());
+            }
+        };
+        let http = context.extensions.get::<Parts>();
+        let served = http.and_then(|http| http.extensions.get::<Served>());
+        let mut call = Request::new(&*name, arguments).door("mcp");
+        if http.is_some() {
+            call = call.remote(served.map(|served| served.0.id.clone()));
         }
         // The executor also judges a tool that is not offered, so that the refusal is recorded.
         let retry = Retry { state: request.request_state, answers: request.input_responses };
+        if retry.state.is_none() {
+            call.origin.span = span_of(executor, context, served);
+        }
         let result = if exchange::is_plain(context, &retry) {
-            self.executor.call(call.caller(caller.clone()).cancellation(context.ct.clone())).await
+            executor.call(call.caller(caller.clone()).cancellation(context.ct.clone())).await
         } else {
-            let (executor, subject) = (self.executor.clone(), request.name.into_owned());
+            let executor = executor.clone();
             let wants_progress = context.meta.get_progress_token().is_some();
-            let calling = self.calls.run(context, caller, subject, retry, |caller, reports| {
+            let calling = self.calls.run(context, caller, name, retry, |caller, reports| {
                 if wants_progress {
                     call = call.on_progress(move |report| drop(reports.try_send(report)));
                 }
@@ -121,16 +147,24 @@ impl Handler {
                 Err(question) => return Ok(question.into()),
             }
         };
-        match self.offered(caller, context).tool(&result.name) {
-            Some(tool) => Ok(self.answer(tool, result, &revision(context)).into()),
+        match served {
+            Some(served) => served.note_call(executor, &result),
+            None => log_call(executor, &result),
+        }
+        match offered(executor, caller, context).tool(&result.name) {
+            Some(tool) => Ok(offer.answer(tool, result, &revision(context)).into()),
+            // The name is then an argument, which the model must see to mend.
+            None if is_wrapped => {
+                Ok(CallToolResult::error(vec![ContentBlock::text(result.text())]).into())
+            }
             None => Err(ErrorData::invalid_params(result.text(), None)),
         }
     }
 
-    fn require(&self, what: Passed) -> Result<(), ErrorData> {
+    fn require(&self, what: Passed) -> Result<Gateway, ErrorData> {
         let message = "No server behind this one has that under `pass`.";
         let unknown = || ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None);
-        self.gateway.passes(what).then_some(()).ok_or_else(unknown)
+        Some(self.gateway()).filter(|gateway| gateway.passes(what)).ok_or_else(unknown)
     }
 
     /// An entry that is not MCP's is left out.
@@ -140,41 +174,55 @@ impl Handler {
         request: Option<PaginatedRequestParams>,
         context: &RequestContext<RoleServer>,
     ) -> Result<Vec<T>, ErrorData> {
-        self.require(if list == List::Prompts { Passed::Prompts } else { Passed::Resources })?;
+        let gateway =
+            self.require(if list == List::Prompts { Passed::Prompts } else { Passed::Resources })?;
         first_page(request)?;
-        let entries = self.gateway.list(&self.caller(context), list).await?;
+        let entries = gateway.list(&self.caller(context), list).await?;
         Ok(entries.into_iter().filter_map(|entry| serde_json::from_value(entry).ok()).collect())
     }
+}
 
-    fn answer(&self, tool: Tool<'_>, mut result: CallResult, revision: &str) -> CallToolResult {
-        if let (Some(server), Some(Value::Array(blocks))) =
-            (tool.mcp_server(), &mut result.mcp_content)
-        {
-            self.gateway.relink(server, blocks.iter_mut());
-        }
-        let read = |blocks: &Value| Vec::<ContentBlock>::deserialize(blocks).ok();
-        let upstream = result.mcp_content.as_ref().and_then(read);
-        let has_schema = tool.row().returns.is_some()
-            && self.listing(tool).as_ref().is_ok_and(|listing| listing.output_schema.is_some());
-        let is_relayed = upstream.is_some();
-        let blocks = upstream.unwrap_or_else(|| vec![ContentBlock::text(result.text())]);
-        // Shortened, the content no longer fits `outputSchema`. As a success, clients would discard it.
-        if result.error.is_some() || (result.truncated && has_schema && !is_relayed) {
-            return CallToolResult::error(blocks);
-        }
-        let repeats_blocks = blocks_of(&result.content).is_some()
-            || tool.mcp_server().is_none() && result.content["base64"].is_string();
-        if is_relayed && !has_schema && repeats_blocks {
-            return CallToolResult::success(blocks);
-        }
-        let is_structured = match result.content {
-            Value::Object(_) => revision >= ProtocolVersion::V_2025_06_18.as_str(),
-            Value::String(_) | Value::Null => false,
-            _ => !is_relayed && revision >= ProtocolVersion::V_2026_07_28.as_str(),
-        };
-        let mut answer = CallToolResult::success(blocks);
-        answer.structured_content = is_structured.then_some(result.content);
-        answer
+/// With the tools that need a person, if this client can reach one.
+fn offered<'a>(
+    executor: &'a Executor,
+    caller: &'a Caller,
+    context: &RequestContext<RoleServer>,
+) -> Toolset<'a> {
+    let tools = executor.tools(caller);
+    Toolset {
+        may_ask: tools.may_ask || executor.plan.asks && exchange::takes_forms(context),
+        ..tools
+    }
+}
+
+/// The executor names it, and ends it.
+fn span_of(
+    executor: &Executor,
+    context: &RequestContext<RoleServer>,
+    http: Option<&Served>,
+) -> Span {
+    let Some(traces) = &executor.services.traces else { return Span::default() };
+    let around = http.map(|served| served.0.span.clone()).unwrap_or_default();
+    let carried = |name: &str| context.meta.get(name)?.as_str();
+    let span = traces.continued(SpanKind::Server, "tools/call".into(), carried, &around);
+    span.set("mcp.method.name", "tools/call");
+    span.set("mcp.protocol.version", &revision(context));
+    span.set(
+        "network.transport",
+        if context.extensions.get::<Parts>().is_some() { "tcp" } else { "pipe" },
+    );
+    if let NumberOrString::Number(id) = context.id {
+        span.set("jsonrpc.request.id", &id.to_string());
+    }
+    span
+}
+
+/// For a request that no HTTP server of ours has a line for.
+fn log_call(executor: &Executor, result: &CallResult) {
+    if tracing::enabled!(target: REQUESTS, tracing::Level::INFO) {
+        let (tool, outcome) = served::summary(executor, result);
+        let duration_ms = result.execution_time.as_micros() as f64 / 1000.0;
+        tracing::info!(target: REQUESTS, request_id = result.id, method = "tools/call", duration_ms, tool, outcome, "request");
     }
 }
 
@@ -204,10 +252,11 @@ impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
         info.server_info = self.identity.clone();
-        if self.gateway.passes(Passed::Resources) {
+        info.capabilities.tools.get_or_insert_default().list_changed = self.reloads.then_some(true);
+        if self.gateway().passes(Passed::Resources) {
             info.capabilities.resources.get_or_insert_default().list_changed = Some(true);
         }
-        if self.gateway.passes(Passed::Prompts) {
+        if self.gateway().passes(Passed::Prompts) {
             info.capabilities.prompts.get_or_insert_default().list_changed = Some(true);
         }
         info
@@ -220,9 +269,9 @@ impl ServerHandler for Handler {
     ) -> Result<InitializeResult, ErrorData> {
         let mut info = self.negotiate_initialize(&request)?;
         context.peer.set_peer_info(request);
-        info.instructions = self.gateway.instructions(&self.caller(&context)).await;
-        if context.extensions.get::<Parts>().is_some() {
-            // With no session, there is no stream to tell this client on.
+        info.instructions = self.gateway().instructions(&self.caller(&context)).await;
+        if context.extensions.get::<Parts>().is_some() && !self.reloads {
+            // There is no stream to tell this client on.
             info.capabilities.resources.iter_mut().for_each(|it| it.list_changed = None);
             info.capabilities.prompts.iter_mut().for_each(|it| it.list_changed = None);
         }
@@ -234,23 +283,19 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<DiscoverResult, ErrorData> {
         let mut info = self.get_info();
-        info.instructions = self.gateway.instructions(&self.caller(&context)).await;
+        info.instructions = self.gateway().instructions(&self.caller(&context)).await;
         Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let is_stdio = context.extensions.get::<Parts>().is_none();
-        let changes = self.gateway.changes(&self.default_caller).filter(|_| is_stdio);
-        let Some(mut changes) = changes else { return };
+        if context.extensions.get::<Parts>().is_some() {
+            return;
+        }
+        let mut news = self.news(None);
         tokio::spawn(async move {
-            while let Some(lists) = changes.next().await {
-                for list in lists {
-                    match list {
-                        Passed::Resources => {
-                            context.peer.notify_resource_list_changed().await.ok()?
-                        }
-                        Passed::Prompts => context.peer.notify_prompt_list_changed().await.ok()?,
-                    }
+            while let Some(notifications) = news.next().await {
+                for notification in notifications {
+                    context.peer.send_notification(notification).await.ok()?;
                 }
             }
             Some(())
@@ -258,23 +303,24 @@ impl ServerHandler for Handler {
     }
 
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
-        let mut lists = SubscriptionFilter::default();
-        lists.resources_list_changed = self.gateway.passes(Passed::Resources).then_some(true);
-        lists.prompts_list_changed = self.gateway.passes(Passed::Prompts).then_some(true);
-        lists.resources_list_changed.or(lists.prompts_list_changed).map(|_| lists)
+        let (mut lists, gateway) = (SubscriptionFilter::default(), self.gateway());
+        lists.tools_list_changed = self.reloads.then_some(true);
+        lists.resources_list_changed = gateway.passes(Passed::Resources).then_some(true);
+        lists.prompts_list_changed = gateway.passes(Passed::Prompts).then_some(true);
+        lists
+            .tools_list_changed
+            .or(lists.resources_list_changed)
+            .or(lists.prompts_list_changed)
+            .map(|_| lists)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let caller = self.caller(context.request_context());
-        let Some(mut changes) = self.gateway.changes(&caller) else { return Ok(()) };
+        let mut news = self.news(Some(&self.caller(context.request_context())));
         let telling = async {
-            while let Some(lists) = changes.next().await {
-                for list in lists {
+            while let Some(notifications) = news.next().await {
+                for notification in notifications {
                     // The sink refuses a list that the client did not ask about.
-                    let _ = match list {
-                        Passed::Resources => context.sink().notify_resource_list_changed().await,
-                        Passed::Prompts => context.sink().notify_prompt_list_changed().await,
-                    };
+                    let _ = context.sink().send(notification).await;
                 }
             }
         };
@@ -318,9 +364,9 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        self.require(Passed::Resources)?;
+        let gateway = self.require(Passed::Resources)?;
         let retry = Retry { state: request.request_state, answers: request.input_responses };
-        let (gateway, subject) = (self.gateway.clone(), format!("resource {}", request.uri));
+        let subject = format!("resource {}", request.uri);
         let caller = self.caller(&context);
         let reading = self.fetches.run(&context, &caller, subject, retry, |caller, _| {
             Box::pin(async move { gateway.read(&caller, &request.uri).await })
@@ -336,9 +382,9 @@ impl ServerHandler for Handler {
         request: GetPromptRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
-        self.require(Passed::Prompts)?;
+        let gateway = self.require(Passed::Prompts)?;
         let retry = Retry { state: request.request_state, answers: request.input_responses };
-        let (gateway, subject) = (self.gateway.clone(), format!("prompt {}", request.name));
+        let subject = format!("prompt {}", request.name);
         let caller = self.caller(&context);
         let getting = self.fetches.run(&context, &caller, subject, retry, |caller, _| {
             Box::pin(async move { gateway.prompt(&caller, &request.name, request.arguments).await })
@@ -355,10 +401,13 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         first_page(request)?;
-        let caller = self.caller(&context);
-        let offered = self.offered(&caller, &context);
+        let (offer, caller) = (self.offer(), self.caller(&context));
+        let offered = offered(&offer.executor, &caller, &context);
+        if self.searches {
+            return search::listings(&offered).map(ListToolsResult::with_all_items);
+        }
         let mut listings: Vec<_> =
-            offered.tools().map(|tool| self.listing(tool).clone()).collect::<Result<_, _>>()?;
+            offered.tools().map(|tool| offer.listing(tool).clone()).collect::<Result<_, _>>()?;
         if revision(&context).as_str() < ProtocolVersion::V_2025_06_18.as_str() {
             listings.iter_mut().for_each(|listing| listing.output_schema = None);
         }

@@ -5,6 +5,9 @@ mod body;
 mod exchange;
 mod gateway;
 mod handler;
+mod news;
+mod offer;
+mod search;
 mod stdio;
 mod streamed_questions;
 
@@ -27,7 +30,7 @@ use rmcp::{
 use self::handler::Handler;
 use super::guard::{Guard, on_any_port};
 use crate::{
-    executor::{Caller, Executor},
+    executor::{Caller, Executor, Live},
     limits::MAX_CALL_BYTES,
 };
 
@@ -46,7 +49,9 @@ const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 #[derive(Clone)]
 #[must_use]
 pub struct McpServer {
-    executor: Executor,
+    pub(super) live: Live,
+    pub(super) reloads: bool,
+    searches: bool,
     caller: Caller,
     identity: Implementation,
     guard: Guard,
@@ -55,9 +60,16 @@ pub struct McpServer {
 impl McpServer {
     /// A server for the local user, which over HTTP answers only to loopback names.
     pub fn new(executor: Executor) -> Self {
+        Self { reloads: false, ..Self::following(Live::new(executor)) }
+    }
+
+    /// As [`new`](Self::new), for an executor that is replaced while it serves. Clients are told.
+    pub fn following(live: Live) -> Self {
         let origins = |host: &str| [format!("http://{host}:*"), format!("https://{host}:*")];
         Self {
-            executor,
+            live,
+            reloads: true,
+            searches: false,
             caller: Caller::local(),
             identity: Implementation::new("tooldef", env!("CARGO_PKG_VERSION")),
             guard: Guard {
@@ -72,6 +84,11 @@ impl McpServer {
     pub fn caller(mut self, caller: Caller) -> Self {
         self.caller = caller;
         self
+    }
+
+    /// Lists only `search_tools` and `call_tool`, through which a model finds and calls the others.
+    pub fn search(self, searches: bool) -> Self {
+        Self { searches, ..self }
     }
 
     /// The name and version that clients are told.
@@ -96,7 +113,7 @@ impl McpServer {
     ///
     /// Handlers must not print to stdout meanwhile.
     pub async fn serve_stdio(self) -> io::Result<()> {
-        stdio::serve(Handler::new(self.executor, self.caller, self.identity)).await
+        stdio::serve(Handler::new(self)).await
     }
 
     /// The streamable HTTP endpoint, to mount at any path. It keeps no sessions.
@@ -124,7 +141,9 @@ impl McpServer {
         config.legacy_session_mode = false;
         config.json_response = true;
         config.max_request_body_bytes = MAX_CALL_BYTES;
-        let handler = Handler::new(self.executor, self.caller, self.identity);
+        let reloads = self.reloads;
+        let handler = Handler::new(self);
+        let news = from_fn_with_state(Arc::clone(&handler), news::stream);
         let for_request = move || Ok(Arc::clone(&handler));
         let sessions = Arc::new(NeverSessionManager::default());
         let service: MethodRouter =
@@ -132,6 +151,7 @@ impl McpServer {
         let questions =
             from_fn_with_state(streamed_questions::Open::default(), streamed_questions::carry);
         let service = service.layer::<_, std::convert::Infallible>(questions);
-        any_service(service.layer::<_, std::convert::Infallible>(from_fn(body::read_first)))
+        let service = service.layer::<_, std::convert::Infallible>(from_fn(body::read_first));
+        any_service(if reloads { service.layer(news) } else { service })
     }
 }

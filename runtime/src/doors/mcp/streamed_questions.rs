@@ -33,10 +33,11 @@ const TAKES_FORMS: &str = "forms-";
 const EVENT_STREAM: &str = "text/event-stream";
 
 type Owner = Option<(String, String)>;
+type Awaited = (Owner, oneshot::Sender<Answer>);
 
 /// The questions that await an answer, by an id that cannot be guessed.
 #[derive(Clone, Default)]
-pub(super) struct Open(Arc<Mutex<HashMap<String, (Owner, oneshot::Sender<Answer>)>>>);
+pub(super) struct Open(Arc<Mutex<HashMap<String, Awaited>>>);
 
 /// The way to the client of one request, in that request's extensions.
 #[derive(Clone)]

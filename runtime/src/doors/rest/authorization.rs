@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::{
     error::ApiError,
+    public_url::PublicUrl,
     request::{self, Segments, segment},
 };
 use crate::{
@@ -17,21 +18,6 @@ use crate::{
     limits::AUTHORIZATION_LIFETIME,
     services::{Caller, credentials::AuthorizationRequest, store::digest},
 };
-
-/// Where browsers find the server's root, if its requests do not show that.
-#[derive(Clone)]
-pub(super) struct PublicUrl(pub Option<String>);
-
-impl PublicUrl {
-    /// With no final slash. The guard has checked `Host` by now.
-    fn root(&self, uri: &OriginalUri, headers: &HeaderMap) -> String {
-        let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-        let scheme = if text("x-forwarded-proto") == Some("https") { "https" } else { "http" };
-        let host = text("host").or(uri.authority().map(|it| it.as_str())).unwrap_or_default();
-        let prefix = uri.path().rsplit_once("/api/integrations/").unwrap_or_default().0;
-        self.0.clone().unwrap_or_else(|| format!("{scheme}://{host}{prefix}"))
-    }
-}
 
 /// One for each flow, so that two tabs do not disturb each other.
 fn cookie_name(state: &str) -> String {
@@ -51,7 +37,8 @@ pub(super) async fn begin(
         scopes: query.swap_remove("scope").unwrap_or_default(),
     };
     request::refuse_rest(&query, "`label`, `integration` and `scope`")?;
-    let (provider, root) = (segment(&path, "provider"), public_url.root(&uri, &headers));
+    let (provider, root) =
+        (segment(&path, "provider"), public_url.root(&uri, "/api/integrations/", &headers));
     let callback = format!("{root}/api/integrations/{provider}/callback");
     let begun = executor.account(&caller).authorize(provider, wanted, callback).await?;
     let cookie = format!(
@@ -92,7 +79,7 @@ pub(super) async fn finish(
             secret_for,
         )
         .await?;
-    let root = public_url.root(&uri, &headers);
+    let root = public_url.root(&uri, "/api/integrations/", &headers);
     let cleared = [(header::SET_COOKIE, format!("{name}=; Path=/; Max-Age=0"))];
     Ok((cleared, Redirect::to(&format!("{root}#connections"))).into_response())
 }

@@ -5,15 +5,15 @@ use serde_json::Value;
 
 use super::error::ApiError;
 use crate::{
-    doors::RequestId,
-    executor::{Audience, Caller, Executor, Request},
+    doors::served::Served,
+    executor::{Audience, CallResult, Caller, Executor, Request},
 };
 
 /// A program on another machine, and the executor that it calls.
 pub(super) struct Client {
     pub executor: Executor,
     caller: Caller,
-    request_id: Option<String>,
+    served: Option<Served>,
     pub door: &'static str,
 }
 
@@ -25,8 +25,8 @@ impl FromRequestParts<Executor> for Client {
             .extensions
             .remove()
             .ok_or_else(|| ApiError::internal("a request has no caller"))?;
-        let request_id = head.extensions.remove().map(|RequestId(id)| id);
-        Ok(Self { executor: executor.clone(), caller, request_id, door: "rest" })
+        let served = head.extensions.remove();
+        Ok(Self { executor: executor.clone(), caller, served, door: "rest" })
     }
 }
 
@@ -38,20 +38,28 @@ pub(super) enum Written {
 
 impl Client {
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<Value, ApiError> {
-        let result = self.executor.call(self.request(tool, arguments)).await;
+        let result = self.run(self.request(tool, arguments)).await;
         result.into_result().map_err(ApiError::of_call)
     }
 
     pub async fn call_to_write(&self, tool: &str, arguments: Value) -> Result<Written, ApiError> {
-        let mut result = self.executor.call(self.request(tool, arguments).takes_text()).await;
+        let mut result = self.run(self.request(tool, arguments).takes_text()).await;
         match result.json_text.take() {
             Some(text) => Ok(Written::JsonText(text)),
             None => result.into_result().map(Written::Value).map_err(ApiError::of_call),
         }
     }
 
+    async fn run(&self, request: Request) -> CallResult {
+        let result = self.executor.call(request).await;
+        self.served.iter().for_each(|served| served.note_call(&self.executor, &result));
+        result
+    }
+
     fn request(&self, tool: &str, arguments: Value) -> Request {
-        let request = Request::new(tool, arguments).caller(self.caller.clone()).strict(true);
-        request.audience(Audience::Program).remote(self.request_id.clone()).door(self.door)
+        let facts = self.served.as_ref().map(|served| &served.0);
+        let mut request = Request::new(tool, arguments).caller(self.caller.clone()).strict(true);
+        request.origin.span = facts.map(|it| it.span.clone()).unwrap_or_default();
+        request.audience(Audience::Program).remote(facts.map(|it| it.id.clone())).door(self.door)
     }
 }

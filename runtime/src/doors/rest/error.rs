@@ -1,25 +1,19 @@
-//! The one shape of every error, and the request id that ties it to the log.
+//! The one shape of every error.
 
 use std::fmt::Display;
 
 use axum::{
     body::Body,
-    extract::Request,
-    http::{HeaderName, HeaderValue, StatusCode, header},
-    middleware::Next,
+    http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use serde_json::json;
-use tracing::Instrument;
 
 use crate::{
     call::{ErrorKind, ToolError},
-    doors::RequestId,
     executor::finish::conceal,
     schema::Violation,
 };
-
-const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
 #[derive(Clone, Debug)]
 pub(crate) struct ApiError {
@@ -94,25 +88,17 @@ impl From<ToolError> for ApiError {
     }
 }
 
-/// The body is written by [`with_request_id`], which knows the id.
+/// The body is written by [`write_body`], once the request's id is known.
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.status, axum::Extension(self)).into_response()
     }
 }
 
-pub(super) async fn with_request_id(mut request: Request, next: Next) -> Response {
-    let is_tame = |id: &&str| {
-        (1..=128).contains(&id.len())
-            && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
-    };
-    let given = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(is_tame);
-    let id = given.map_or_else(|| uuid::Uuid::now_v7().to_string(), str::to_owned);
-    request.extensions_mut().insert(RequestId(id.clone()));
-    let mut response = next.run(request).instrument(tracing::info_span!("request", id)).await;
+pub(super) fn write_body(response: &mut Response, id: &str) {
     if let Some(mut error) = response.extensions_mut().remove::<ApiError>() {
         if let Some(mut cause) = error.unconcealed.take() {
-            conceal(&mut cause, &id);
+            conceal(&mut cause, id);
             error = ApiError::of_call(cause);
         }
         if error.status == StatusCode::TOO_MANY_REQUESTS {
@@ -125,6 +111,4 @@ pub(super) async fn with_request_id(mut request: Request, next: Next) -> Respons
             .headers_mut()
             .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     }
-    response.headers_mut().extend(HeaderValue::try_from(id).map(|id| (REQUEST_ID, id)));
-    response
 }

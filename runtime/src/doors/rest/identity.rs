@@ -13,11 +13,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::error::ApiError;
-use crate::services::{Caller, store::Store};
+use super::{error::ApiError, journal::Cause};
+use crate::{doors::served::Served, executor::Executor, services::Caller};
 
 pub(super) struct Identity {
-    store: Option<Store>,
+    #[cfg(feature = "sign-in")]
+    pub sign_in: Option<Arc<super::sign_in::SignIn>>,
     requests_per_second: u32,
     window: Mutex<Window>,
 }
@@ -28,25 +29,71 @@ struct Window {
     counts: HashMap<(String, String), u32>,
 }
 
+/// Why a request has no caller.
+pub(super) enum Refused {
+    Absent,
+    Invalid(&'static str),
+    /// What would have checked the credentials cannot be reached.
+    Unchecked(String),
+}
+
 impl Identity {
-    pub fn new(store: Option<Store>, requests_per_second: u32) -> Self {
+    pub fn new(requests_per_second: u32) -> Self {
         Self {
-            store,
+            #[cfg(feature = "sign-in")]
+            sign_in: None,
             requests_per_second,
             window: Mutex::new(Window { opened: Instant::now(), counts: HashMap::new() }),
         }
     }
 
-    async fn key_holder(&self, headers: &HeaderMap) -> Result<Option<Caller>, ApiError> {
+    #[cfg(feature = "sign-in")]
+    pub fn signing_in(
+        self,
+        issuer: Option<super::sign_in::Issuer>,
+        public_url: &super::PublicUrl,
+    ) -> Self {
+        let sign_in = |issuer| super::sign_in::SignIn { issuer, public_url: public_url.clone() };
+        Self { sign_in: issuer.map(sign_in).map(Arc::new), ..self }
+    }
+
+    async fn bearer(&self, executor: &Executor, headers: &HeaderMap) -> Result<Caller, Refused> {
         let credentials = headers
             .get(header::AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
-        match (credentials, &self.store) {
-            (Some((scheme, key)), Some(store)) if scheme.eq_ignore_ascii_case("bearer") => {
-                store.authenticate(key.trim()).await.map_err(ApiError::unavailable)
-            }
-            _ => Ok(None),
+        let token = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let token = token.ok_or(Refused::Absent)?.1.trim();
+        // A key has no dot, and a JWT has two.
+        #[cfg(feature = "sign-in")]
+        if let Some(sign_in) = self.sign_in.as_ref().filter(|_| token.contains('.')) {
+            return Box::pin(sign_in.caller(token, executor.catalog())).await;
         }
+        let unknown = Refused::Invalid("The key is unknown, revoked or expired.");
+        let Some(store) = executor.store() else { return Err(unknown) };
+        let holder = store.authenticate(token).await;
+        holder.map_err(|error| Refused::Unchecked(error.to_string()))?.ok_or(unknown)
+    }
+
+    #[cfg_attr(not(feature = "sign-in"), allow(unused_variables))]
+    fn unauthorized(
+        &self,
+        executor: &Executor,
+        request: &Request,
+        fault: Option<&'static str>,
+    ) -> Response {
+        let advice =
+            "Send a valid API key as `Authorization: Bearer KEY`. `tooldef keys create` makes one.";
+        let challenged = ("Bearer".to_owned(), advice);
+        #[cfg(feature = "sign-in")]
+        let challenged = self.sign_in.as_ref().map_or(challenged, |sign_in| {
+            let advice = "Sign in, and send the access token or an API key as `Authorization: Bearer TOKEN`.";
+            (sign_in.challenge(executor, request, fault), advice)
+        });
+        let (challenge, advice) = challenged;
+        let message = fault.map_or_else(|| advice.to_owned(), |fault| format!("{fault} {advice}"));
+        let cause = axum::Extension(Cause(fault.unwrap_or("No credentials were sent.")));
+        let error = ApiError::new(StatusCode::UNAUTHORIZED, message);
+        ([(header::WWW_AUTHENTICATE, challenge)], cause, error).into_response()
     }
 
     fn is_within_rate(&self, caller: &Caller) -> bool {
@@ -64,32 +111,30 @@ impl Identity {
 }
 
 pub(super) async fn authenticate(
-    State(identity): State<Arc<Identity>>,
+    State(state): State<Arc<(Arc<Identity>, Executor)>>,
     mut request: Request,
     next: Next,
 ) -> Response {
+    let (identity, executor) = &*state;
     let caller = match request.extensions_mut().remove::<Caller>() {
-        Some(caller) => Ok(Some(caller)),
-        None => identity.key_holder(request.headers()).await,
+        Some(caller) => Ok(caller),
+        None => identity.bearer(executor, request.headers()).await,
     };
-    match caller {
-        Err(error) => error.into_response(),
-        Ok(None) => {
-            let message = "Send a valid API key as `Authorization: Bearer KEY`. `tooldef keys create` makes one.";
-            (
-                [(header::WWW_AUTHENTICATE, "Bearer")],
-                ApiError::new(StatusCode::UNAUTHORIZED, message),
-            )
-                .into_response()
+    let caller = match caller {
+        Ok(caller) => caller,
+        Err(Refused::Absent) => return identity.unauthorized(executor, &request, None),
+        Err(Refused::Invalid(fault)) => {
+            return identity.unauthorized(executor, &request, Some(fault));
         }
-        Ok(Some(caller)) if !identity.is_within_rate(&caller) => {
-            let message =
-                format!("You may make {} requests a second.", identity.requests_per_second);
-            ApiError::new(StatusCode::TOO_MANY_REQUESTS, message).into_response()
-        }
-        Ok(Some(caller)) => {
-            request.extensions_mut().insert(caller);
-            next.run(request).await
-        }
+        Err(Refused::Unchecked(cause)) => return ApiError::unavailable(cause).into_response(),
+    };
+    if let Some(Served(facts)) = request.extensions().get() {
+        let _ = facts.caller.set(caller.clone());
     }
+    if !identity.is_within_rate(&caller) {
+        let message = format!("You may make {} requests a second.", identity.requests_per_second);
+        return ApiError::new(StatusCode::TOO_MANY_REQUESTS, message).into_response();
+    }
+    request.extensions_mut().insert(caller);
+    next.run(request).await
 }

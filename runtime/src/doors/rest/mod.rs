@@ -7,9 +7,13 @@ mod call;
 mod error;
 mod identity;
 mod integrations;
+mod journal;
 mod page;
 mod pickers;
+mod public_url;
 mod request;
+#[cfg(feature = "sign-in")]
+pub(crate) mod sign_in;
 mod tools;
 
 use std::sync::Arc;
@@ -18,19 +22,22 @@ use axum::{
     Json, Router,
     extract::{OriginalUri, Request, State},
     http::StatusCode,
-    middleware::{Next, from_fn, from_fn_with_state},
+    middleware::{Next, from_fn_with_state},
     response::Response,
-    routing::{any, get},
+    routing::{MethodRouter, any, get},
 };
 use serde_json::{Value, json};
 
 use super::guard::Guard;
 use crate::{
-    doors::mcp::McpServer, executor::Executor, limits::DEFAULT_REQUESTS_PER_SECOND,
+    doors::mcp::McpServer,
+    executor::{Executor, Live},
+    limits::DEFAULT_REQUESTS_PER_SECOND,
     services::Caller,
 };
 use error::ApiError;
 use identity::Identity;
+use public_url::PublicUrl;
 
 /// The settings of an HTTP server.
 ///
@@ -48,17 +55,32 @@ use identity::Identity;
 #[derive(Clone)]
 #[must_use]
 pub struct HttpServer {
-    executor: Executor,
+    mcp: McpServer,
     guard: Guard,
     requests_per_second: u32,
     public_url: Option<String>,
+    #[cfg(feature = "sign-in")]
+    issuer: Option<sign_in::Issuer>,
 }
 
 impl HttpServer {
     /// A server that answers to `localhost` and to IP addresses, and only to pages of its own.
     pub fn new(executor: Executor) -> Self {
+        Self::around(McpServer::new(executor))
+    }
+
+    /// As [`new`](Self::new), for an executor that is replaced while it serves.
+    ///
+    /// Its routes change too, so its router is one fallback: nest it, and do not merge it.
+    pub fn following(live: Live) -> Self {
+        Self::around(McpServer::following(live))
+    }
+
+    fn around(mcp: McpServer) -> Self {
         Self {
-            executor,
+            mcp,
+            #[cfg(feature = "sign-in")]
+            issuer: None,
             guard: Guard { serves_pages: true, ..Guard::default() },
             requests_per_second: DEFAULT_REQUESTS_PER_SECOND,
             public_url: None,
@@ -87,42 +109,93 @@ impl HttpServer {
         Self { requests_per_second, ..self }
     }
 
+    /// Offers MCP clients two tools that find and call the others, as [`McpServer::search`] does.
+    pub fn search(self, searches: bool) -> Self {
+        Self { mcp: self.mcp.search(searches), ..self }
+    }
+
+    /// Also takes this issuer's access tokens, and tells clients where to get one.
+    #[cfg(feature = "sign-in")]
+    pub fn issuer(self, issuer: sign_in::Issuer) -> Self {
+        Self { issuer: Some(issuer), ..self }
+    }
+
     /// Every route. Nest it in another router, or merge it into one that has no `/` or `/health`.
     pub fn router(self) -> Router {
-        self.routes().layer(from_fn(error::with_request_id))
+        self.assembled(false)
     }
 
     /// As [`router`](Self::router), for a server that has no other routes.
     pub fn standalone(self) -> Router {
-        self.routes().fallback(not_found).layer(from_fn(error::with_request_id))
+        self.assembled(true)
     }
 
-    fn routes(self) -> Router {
-        let Self { executor, guard, requests_per_second, public_url } = self;
-        let public_url = axum::Extension(authorization::PublicUrl(public_url));
-        let identity = Arc::new(Identity::new(executor.store().cloned(), requests_per_second));
+    fn assembled(self, is_alone: bool) -> Router {
+        let (live, reloads) = (self.mcp.live.clone(), self.mcp.reloads);
+        let (identity, public_url) =
+            (Identity::new(self.requests_per_second), PublicUrl(self.public_url));
+        #[cfg(feature = "sign-in")]
+        let identity = identity.signing_in(self.issuer, &public_url);
+        let lasting = Lasting {
+            mcp: self.mcp.unguarded(),
+            identity: Arc::new(identity),
+            guard: Arc::new(self.guard),
+            public_url,
+            is_alone: is_alone || reloads,
+            reloads,
+        };
+        if !reloads {
+            return lasting.router(live.current());
+        }
+        let routers = live.derive(move |executor| lasting.router(executor).with_state::<()>(()));
+        Router::new().fallback(async move |request: Request| {
+            let mut router = routers.borrow().clone();
+            tower_service::Service::call(&mut router, request).await
+        })
+    }
+}
+
+/// What the routers of all executors in a line share.
+struct Lasting {
+    mcp: MethodRouter<Executor>,
+    identity: Arc<Identity>,
+    guard: Arc<Guard>,
+    public_url: PublicUrl,
+    is_alone: bool,
+    reloads: bool,
+}
+
+impl Lasting {
+    fn router(&self, executor: Executor) -> Router {
+        let public_url = axum::Extension(self.public_url.clone());
+        let callers = Arc::new((Arc::clone(&self.identity), executor.clone()));
         let private = tools::routes(executor.catalog())
-            .merge(page::api())
+            .merge(page::api(self.reloads))
             .merge(approvals::routes())
             .merge(integrations::routes().layer(public_url.clone()))
             .route("/api/{*rest}", any(not_found))
-            .route("/mcp", McpServer::new(executor.clone()).unguarded())
+            .route("/mcp", self.mcp.clone())
             .method_not_allowed_fallback(wrong_method)
-            .route_layer(from_fn_with_state(identity, identity::authenticate));
+            .route_layer(from_fn_with_state(callers, identity::authenticate));
         let public = page::files()
             .route(
                 "/api/integrations/{provider}/callback",
                 get(authorization::finish).layer(public_url),
             )
-            .route("/openapi.json", get(openapi))
-            .method_not_allowed_fallback(wrong_method);
+            .route("/openapi.json", get(openapi));
+        #[cfg(feature = "sign-in")]
+        let public =
+            self.identity.sign_in.iter().fold(public, |all, it| all.merge(Arc::clone(it).routes()));
         // A load balancer asks for health under whatever name it has for us.
         let health = Router::new().route("/health", get(health).fallback(wrong_method));
-        private
-            .merge(public)
-            .route_layer(from_fn_with_state(Arc::new(guard), guarded))
+        let services = Arc::clone(&executor.services);
+        let routes = private
+            .merge(public.method_not_allowed_fallback(wrong_method))
+            .route_layer(from_fn_with_state(Arc::clone(&self.guard), guarded))
             .merge(health)
-            .with_state(executor)
+            .with_state(executor);
+        let routes = if self.is_alone { routes.fallback(not_found) } else { routes };
+        routes.layer(from_fn_with_state(services, journal::keep))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The web page's files, and the endpoints under `/ui/` that only it uses.
 
+use std::sync::{Arc, OnceLock};
+
 use axum::{
     Extension, Json, Router,
     extract::{OriginalUri, Request, State},
@@ -54,8 +56,13 @@ pub(super) fn files() -> Router<Executor> {
 }
 
 /// The endpoints, which need a [`Caller`].
-pub(super) fn api() -> Router<Executor> {
+pub(super) fn api(reloads: bool) -> Router<Executor> {
+    let known = Arc::new(OnceLock::new());
+    let revision = async move |State(executor): State<Executor>| {
+        Json(json!({ "revision": reloads.then(|| known.get_or_init(|| revision(&executor))) }))
+    };
     Router::new()
+        .route("/ui/revision", get(revision))
         .route("/ui/tools", get(tools))
         .route("/ui/prompt", get(prompt))
         .route("/ui/call", post(call))
@@ -94,6 +101,13 @@ async fn tools(
     Json(
         json!({ "tools": tools, "capabilities": capabilities, "is_approver": caller.decides_for_others() }),
     )
+}
+
+/// From what the page shows, so that replicas with the same definitions agree.
+fn revision(executor: &Executor) -> String {
+    let caller = Caller::local();
+    let tools: Value = executor.tools(&caller).tools().map(describe).collect();
+    crate::services::store::digest(&tools.to_string())
 }
 
 fn describe(tool: Tool<'_>) -> Value {

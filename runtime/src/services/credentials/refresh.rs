@@ -172,7 +172,12 @@ impl Account {
         if !row.lease().await? {
             return Ok(None);
         }
-        match self.exchange(&connection.provider, &oauth, &refresh_token).await {
+        let exchanged = self.exchange(&connection.provider, &oauth, &refresh_token).await;
+        #[cfg(feature = "metrics")]
+        if let Some(metrics) = &self.services.metrics {
+            metrics.refreshed(&connection.provider, exchanged.is_ok());
+        }
+        match exchanged {
             Ok(mut grant) => {
                 grant.tokens.refresh.get_or_insert(refresh_token);
                 grant.tokens.origins = Some(origins);

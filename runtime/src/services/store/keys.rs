@@ -9,16 +9,18 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    Store, StoreError,
+    Store, StoreError, after,
     database::Param::{Int, MaybeText, Text},
     digest, now, random_text,
 };
-use crate::{catalog::CapabilitySet, services::Caller};
+use crate::{catalog::CapabilitySet, limits::MAX_LABEL_CHARS, services::Caller};
 
 const PREFIX: &str = "tdk_";
 const ID_LENGTH: usize = 12;
 /// How long a key that was found live is trusted, so that a busy caller does not cost two queries a request.
 const TRUSTED_FOR: Duration = Duration::from_millis(200);
+/// A key's last use is written no more often than this.
+const USE_PRECISION: Duration = Duration::from_secs(60);
 
 /// Keys that were live when they were looked up, by hash, and a time before any of those look-ups began.
 #[derive(Default)]
@@ -61,6 +63,19 @@ pub struct ApiKey {
     pub revoked_at: Option<String>,
     /// Whether it decides on other users' waiting calls.
     pub approver: bool,
+    /// What it is for, in its maker's words.
+    pub label: Option<String>,
+    /// When it stops working, if it does.
+    pub expires_at: Option<String>,
+    /// When it was last taken, to the minute.
+    pub last_used_at: Option<String>,
+}
+
+impl ApiKey {
+    /// Whether its time is up.
+    pub fn has_expired(&self) -> bool {
+        self.expires_at.as_ref().is_some_and(|end| *end <= now())
+    }
 }
 
 /// What a new API key is for.
@@ -71,6 +86,8 @@ pub struct NewKey {
     workspace: String,
     capabilities: Option<CapabilitySet>,
     is_approver: bool,
+    label: Option<String>,
+    lifetime: Option<Duration>,
 }
 
 impl NewKey {
@@ -81,6 +98,8 @@ impl NewKey {
             workspace: workspace.into(),
             capabilities: None,
             is_approver: false,
+            label: None,
+            lifetime: None,
         }
     }
 
@@ -92,6 +111,16 @@ impl NewKey {
     /// Lets it decide on the waiting calls of other users in its workspace.
     pub fn approver(self, is_approver: bool) -> Self {
         Self { is_approver, ..self }
+    }
+
+    /// Says what it is for, in one line.
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    /// Makes it stop working this long after it is issued.
+    pub fn expires_in(self, lifetime: Duration) -> Self {
+        Self { lifetime: Some(lifetime), ..self }
     }
 }
 
@@ -117,10 +146,19 @@ impl Store {
 
     /// As [`create_key`](Self::create_key), with every option.
     pub async fn issue_key(&self, wanted: NewKey) -> Result<String, StoreError> {
+        let is_unfit = |label: &str| {
+            label.chars().count() > MAX_LABEL_CHARS || label.contains(char::is_control)
+        };
+        if wanted.label.as_deref().is_some_and(is_unfit) {
+            return Err(StoreError(format!(
+                "a key's label is one line of at most {MAX_LABEL_CHARS} characters"
+            )));
+        }
+        let expires_at = wanted.lifetime.map(after);
         let key = format!("{PREFIX}{}", random_text::<32>()?);
         let hash = digest(&key);
         let limit = wanted.capabilities.map(|set| set.iter().collect::<Vec<&str>>().join(","));
-        let insert = "INSERT INTO tooldef_keys (id, hash, user_id, workspace, capabilities, created_at, is_approver) VALUES ($1, $2, $3, $4, $5, $6, $7)";
+        let insert = "INSERT INTO tooldef_keys (id, hash, user_id, workspace, capabilities, created_at, is_approver, label, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
         let params = [
             Text(&hash[..ID_LENGTH]),
             Text(&hash),
@@ -129,6 +167,8 @@ impl Store {
             MaybeText(limit.as_deref()),
             Text(&now()),
             Int(wanted.is_approver.into()),
+            MaybeText(wanted.label.as_deref()),
+            MaybeText(expires_at.as_deref()),
         ];
         self.database().await?.write::<()>(insert, &params).await?;
         Ok(key)
@@ -136,20 +176,21 @@ impl Store {
 
     /// Every key, oldest first.
     pub async fn keys(&self) -> Result<Vec<ApiKey>, StoreError> {
-        type Stored = (String, String, String, Option<String>, String, Option<String>, i64);
-        let select = "SELECT id, user_id, workspace, capabilities, created_at, revoked_at, is_approver FROM tooldef_keys ORDER BY created_at, id";
+        type Maybe = Option<String>;
+        type Stored = (String, String, String, Maybe, String, Maybe, i64, Maybe, Maybe, Maybe);
+        let select = "SELECT id, user_id, workspace, capabilities, created_at, revoked_at, is_approver, label, expires_at, last_used_at FROM tooldef_keys ORDER BY created_at, id";
         let rows: Vec<Stored> = self.database().await?.read(select, &[]).await?;
-        let key = |(id, user, workspace, limit, created_at, revoked_at, is_approver): Stored| {
-            let capabilities = limit.map(|joined| names(&joined).map(str::to_owned).collect());
-            ApiKey {
-                id,
-                user,
-                workspace,
-                capabilities,
-                created_at,
-                revoked_at,
-                approver: is_approver == 1,
-            }
+        let key = |row: Stored| ApiKey {
+            id: row.0,
+            user: row.1,
+            workspace: row.2,
+            capabilities: row.3.map(|joined| names(&joined).map(str::to_owned).collect()),
+            created_at: row.4,
+            revoked_at: row.5,
+            approver: row.6 == 1,
+            label: row.7,
+            expires_at: row.8,
+            last_used_at: row.9,
         };
         Ok(rows.into_iter().map(key).collect())
     }
@@ -169,14 +210,34 @@ impl Store {
         if let Some(caller) = self.0.recent_keys.get(&hash) {
             return Ok(Some(caller));
         }
-        let select = "SELECT id, user_id, workspace, capabilities, is_approver FROM tooldef_keys WHERE hash = $1 AND revoked_at IS NULL";
-        let mut rows: Vec<(String, String, String, Option<String>, i64)> =
-            self.database().await?.read(select, &[Text(&hash)]).await?;
-        let caller = rows.pop().map(|(id, user, workspace, limit, is_approver)| {
+        type Stored = (String, String, String, Option<String>, i64, Option<String>);
+        let select = "SELECT id, user_id, workspace, capabilities, is_approver, last_used_at FROM tooldef_keys \
+            WHERE hash = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $2)";
+        let mut rows: Vec<Stored> =
+            self.database().await?.read(select, &[Text(&hash), Text(&now())]).await?;
+        let caller = rows.pop().map(|(id, user, workspace, limit, is_approver, last_used_at)| {
+            self.note_use(&id, last_used_at);
             let caller =
                 Caller::new(user, workspace).holding_key(id).deciding_for_others(is_approver == 1);
             limit.iter().fold(caller, |caller, joined| caller.limited_to(names(joined).collect()))
         });
         Ok(caller.inspect(|caller| self.0.recent_keys.add(hash, caller.clone(), asked_at)))
+    }
+
+    /// Beside the request, which a busy database must not hold up for this.
+    fn note_use(&self, id: &str, last: Option<String>) {
+        let lately = format!("{:.3}", jiff::Timestamp::now() - USE_PRECISION);
+        if last.is_some_and(|last| last > lately) {
+            return;
+        }
+        let (store, id) = (self.clone(), id.to_owned());
+        let update = "UPDATE tooldef_keys SET last_used_at = $1 WHERE id = $2 AND (last_used_at IS NULL OR last_used_at <= $3)";
+        tokio::spawn(async move {
+            let params = [Text(&now()), Text(&id), Text(&lately)];
+            let Ok(database) = store.database().await else { return };
+            if let Err(error) = database.write::<()>(update, &params).await {
+                tracing::debug!("a key's use was not recorded: {}", StoreError::from(error));
+            }
+        });
     }
 }

@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("1_records_and_keys.sql"),
     include_str!("2_credentials.sql"),
     include_str!("3_approvals_and_labels.sql"),
+    include_str!("4_key_lifetimes.sql"),
 ];
 
 /// Runs those that are due, in one transaction, under a lock that replicas queue for.

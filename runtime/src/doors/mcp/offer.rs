@@ -1,0 +1,71 @@
+//! One executor's tools and results, in MCP's forms.
+
+use std::sync::OnceLock;
+
+use rmcp::{
+    ErrorData,
+    model::{CallToolResult, ContentBlock, ProtocolVersion, Tool as Listing},
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::gateway::Gateway;
+use crate::{
+    catalog::Tool,
+    emit::export::mcp_tool,
+    executor::{CallResult, Executor, content::blocks_of},
+};
+
+pub(super) struct Offer {
+    pub executor: Executor,
+    pub gateway: Gateway,
+    /// By tool. Each is made when first wanted, since it holds every shared type that it reaches.
+    listings: Vec<OnceLock<Result<Listing, ErrorData>>>,
+}
+
+impl Offer {
+    pub fn new(executor: Executor) -> Self {
+        let listings = executor.catalog().tools().map(|_| OnceLock::new()).collect();
+        Self { gateway: Gateway(executor.clone()), executor, listings }
+    }
+
+    pub fn listing(&self, tool: Tool<'_>) -> &Result<Listing, ErrorData> {
+        self.listings[tool.index].get_or_init(|| {
+            serde_json::from_value(mcp_tool(tool)).map_err(|error| {
+                let message = format!("`{}` cannot be listed over MCP: {error}", tool.name());
+                ErrorData::internal_error(message, None)
+            })
+        })
+    }
+
+    pub fn answer(&self, tool: Tool<'_>, mut result: CallResult, revision: &str) -> CallToolResult {
+        if let (Some(server), Some(Value::Array(blocks))) =
+            (tool.mcp_server(), &mut result.mcp_content)
+        {
+            self.gateway.relink(server, blocks.iter_mut());
+        }
+        let read = |blocks: &Value| Vec::<ContentBlock>::deserialize(blocks).ok();
+        let upstream = result.mcp_content.as_ref().and_then(read);
+        let has_schema = tool.row().returns.is_some()
+            && self.listing(tool).as_ref().is_ok_and(|listing| listing.output_schema.is_some());
+        let is_relayed = upstream.is_some();
+        let blocks = upstream.unwrap_or_else(|| vec![ContentBlock::text(result.text())]);
+        // Shortened, the content no longer fits `outputSchema`. As a success, clients would discard it.
+        if result.error.is_some() || (result.truncated && has_schema && !is_relayed) {
+            return CallToolResult::error(blocks);
+        }
+        let repeats_blocks = blocks_of(&result.content).is_some()
+            || tool.mcp_server().is_none() && result.content["base64"].is_string();
+        if is_relayed && !has_schema && repeats_blocks {
+            return CallToolResult::success(blocks);
+        }
+        let is_structured = match result.content {
+            Value::Object(_) => revision >= ProtocolVersion::V_2025_06_18.as_str(),
+            Value::String(_) | Value::Null => false,
+            _ => !is_relayed && revision >= ProtocolVersion::V_2026_07_28.as_str(),
+        };
+        let mut answer = CallToolResult::success(blocks);
+        answer.structured_content = is_structured.then_some(result.content);
+        answer
+    }
+}

@@ -1,0 +1,132 @@
+//! The server as an OAuth resource server: it takes the access tokens of one issuer, and issues none.
+
+mod claims;
+mod signing_keys;
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::{OriginalUri, Request, State},
+    routing::get,
+};
+use serde_json::{Value, json};
+
+use self::{claims::Mapping, signing_keys::SigningKeys};
+use super::{identity::Refused, public_url::PublicUrl};
+use crate::{
+    catalog::Catalog,
+    executor::{Caller, Executor},
+};
+
+const METADATA: &str = "/.well-known/oauth-protected-resource";
+
+/// An OpenID Connect or OAuth provider whose access tokens, as JWTs, stand for callers.
+#[derive(Clone)]
+#[must_use = "give it to `HttpServer::issuer`"]
+pub struct Issuer {
+    keys: Arc<SigningKeys>,
+    audience: String,
+    mapping: Mapping,
+}
+
+impl Issuer {
+    /// `audience` is what a token's `aud` must hold. Fails unless `url` is https, or on loopback.
+    pub fn new(url: &str, audience: impl Into<String>) -> std::io::Result<Self> {
+        let keys = SigningKeys::of(url).map_err(std::io::Error::other)?;
+        Ok(Self { keys: Arc::new(keys), audience: audience.into(), mapping: Mapping::default() })
+    }
+
+    /// The claim that names the user. By default it is `sub`.
+    pub fn user_claim(mut self, name: impl Into<String>) -> Self {
+        self.mapping.user = name.into();
+        self
+    }
+
+    /// The claim that names the workspace. By default it is `workspace`.
+    pub fn workspace_claim(mut self, name: impl Into<String>) -> Self {
+        self.mapping.workspace = name.into();
+        self
+    }
+
+    /// The workspace of a token without that claim. By default each such user has one of their own.
+    pub fn default_workspace(mut self, name: impl Into<String>) -> Self {
+        self.mapping.default_workspace = Some(name.into());
+        self
+    }
+
+    /// Gives no capability to a token whose scopes name none. By default it has all that the policy grants.
+    pub fn require_scopes(mut self, required: bool) -> Self {
+        self.mapping.requires_scopes = required;
+        self
+    }
+
+    /// Fetches the issuer's keys now, so that a wrong address shows before the first request.
+    pub async fn prepare(&self) -> std::io::Result<()> {
+        self.keys.current().await.map(drop).map_err(std::io::Error::other)
+    }
+}
+
+pub(super) struct SignIn {
+    pub issuer: Issuer,
+    pub public_url: PublicUrl,
+}
+
+impl SignIn {
+    pub async fn caller(&self, token: &str, catalog: &Catalog) -> Result<Caller, Refused> {
+        let Issuer { keys, audience, mapping } = &self.issuer;
+        mapping.caller(&keys.verify(token, audience).await?, catalog).map_err(Refused::Invalid)
+    }
+
+    /// The value of `WWW-Authenticate`, which leads a client to the metadata.
+    pub fn challenge(&self, executor: &Executor, request: &Request, fault: Option<&str>) -> String {
+        let mut challenge =
+            format!("Bearer resource_metadata=\"{}{METADATA}/mcp\"", self.root(request));
+        if let Some(scopes) = self.scopes(executor).filter(|scopes| !scopes.is_empty()) {
+            challenge += &format!(", scope=\"{}\"", scopes.join(" "));
+        }
+        if let Some(fault) = fault {
+            challenge += &format!(", error=\"invalid_token\", error_description=\"{fault}\"");
+        }
+        challenge
+    }
+
+    pub fn routes(self: Arc<Self>) -> Router<Executor> {
+        let describe = get(async move |State(executor): State<Executor>, request: Request| {
+            Json(self.metadata(&executor, &request).await)
+        });
+        Router::new().route(METADATA, describe.clone()).route(&format!("{METADATA}/mcp"), describe)
+    }
+
+    fn metadata(&self, executor: &Executor, request: &Request) -> impl Future<Output = Value> {
+        let (Issuer { keys, audience, .. }, endpoint) = (&self.issuer, self.root(request) + "/mcp");
+        // A client asks for a token for `resource`, and refuses one that is not the address it called.
+        let is_address = [endpoint.as_str(), endpoint.trim_end_matches("/mcp")]
+            .contains(&audience.trim_end_matches('/'));
+        let mut metadata = json!({
+            "resource": if is_address { audience } else { &endpoint },
+            "bearer_methods_supported": ["header"],
+        });
+        if let Some(scopes) = self.scopes(executor) {
+            metadata["scopes_supported"] = scopes.into();
+        }
+        async move {
+            metadata["authorization_servers"] = json!([keys.issuer().await]);
+            metadata
+        }
+    }
+
+    /// Named only if they are needed, since an issuer may refuse a scope that it does not know.
+    fn scopes(&self, executor: &Executor) -> Option<Vec<String>> {
+        let is_granted = |name: &&str| {
+            executor.plan.policy.decide_capability(name) != crate::catalog::Decision::Deny
+        };
+        let names = executor.catalog().capabilities().iter().map(|it| it.name()).filter(is_granted);
+        self.issuer.mapping.requires_scopes.then(|| names.map(claims::scope_of).collect())
+    }
+
+    fn root(&self, request: &Request) -> String {
+        let whole = request.extensions().get().map_or(request.uri(), |OriginalUri(uri)| uri);
+        self.public_url.root(whole, request.uri().path(), request.headers())
+    }
+}

@@ -1,0 +1,45 @@
+//! What is learnt about one request while it is served, for its line in the log.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::{
+    executor::{CallResult, Caller, Executor},
+    services::traces::Span,
+};
+
+/// The log's target for those lines.
+pub(super) const REQUESTS: &str = "tooldef::request";
+
+/// In an HTTP request's extensions.
+#[derive(Clone)]
+pub(super) struct Served(pub Arc<Facts>);
+
+#[derive(Default)]
+pub(super) struct Facts {
+    /// Ties the request to the log.
+    pub id: String,
+    pub span: Span,
+    #[cfg_attr(not(feature = "rest"), allow(dead_code))]
+    pub caller: OnceLock<Caller>,
+    /// The tool, and the outcome.
+    pub call: OnceLock<(String, &'static str)>,
+}
+
+impl Served {
+    pub fn note_call(&self, executor: &Executor, result: &CallResult) {
+        if tracing::enabled!(target: REQUESTS, tracing::Level::INFO) {
+            let (tool, outcome) = summary(executor, result);
+            let _ = self.0.call.set((tool.to_owned(), outcome));
+        }
+    }
+}
+
+/// The tool and the outcome. A name that is no tool's is the caller's own text, and is left out.
+pub(super) fn summary<'a>(executor: &'a Executor, result: &CallResult) -> (&'a str, &'static str) {
+    let outcome = match &result.error {
+        None => "ok",
+        Some(error) if error.is_denial() => "denied",
+        Some(error) => error.kind.as_str(),
+    };
+    (executor.catalog().tool(&result.name).map_or("unknown", |tool| tool.name()), outcome)
+}

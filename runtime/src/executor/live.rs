@@ -1,0 +1,52 @@
+//! An executor that is replaced while doors serve it.
+
+use std::sync::{Arc, Mutex};
+
+use super::Executor;
+use crate::services::pipe::locked;
+
+/// Says whether anyone still follows.
+type Follower = Box<dyn Fn(&Executor) -> bool + Send>;
+
+/// The newest of a line of executors. A call keeps the one that it began with.
+///
+/// Make each with [`ExecutorBuilder::build_after`](super::ExecutorBuilder::build_after). What only
+/// an older one needs is ended when its last clone is dropped.
+#[derive(Clone)]
+pub struct Live(Arc<Mutex<(Executor, Vec<Follower>)>>);
+
+impl Live {
+    /// Starts with this one.
+    pub fn new(executor: Executor) -> Self {
+        Self(Arc::new(Mutex::new((executor, Vec::new()))))
+    }
+
+    /// The one that a new call would get.
+    pub fn current(&self) -> Executor {
+        locked(&self.0).0.clone()
+    }
+
+    /// Gives every later request to `next`, and tells the clients that listen.
+    pub fn replace(&self, next: Executor) {
+        let (current, followers) = &mut *locked(&self.0);
+        followers.retain(|follow| follow(&next));
+        *current = next;
+    }
+
+    /// Says that there will be no other, which ends the streams on which clients wait for one.
+    pub fn end(&self) {
+        locked(&self.0).1.clear();
+    }
+
+    /// What `make` gives for the newest executor, now and after each change.
+    #[cfg(feature = "mcp-server")]
+    pub(crate) fn derive<T: Send + Sync + 'static>(
+        &self,
+        make: impl Fn(Executor) -> T + Send + 'static,
+    ) -> tokio::sync::watch::Receiver<T> {
+        let (current, followers) = &mut *locked(&self.0);
+        let (sender, derived) = tokio::sync::watch::channel(make(current.clone()));
+        followers.push(Box::new(move |next| sender.send(make(next.clone())).is_ok()));
+        derived
+    }
+}

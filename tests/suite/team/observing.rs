@@ -1,0 +1,182 @@
+//! Metrics, traces and the log.
+
+use std::process::{Command, Stdio};
+
+use opentelemetry_proto::tonic::{
+    collector::trace::v1::ExportTraceServiceRequest,
+    trace::v1::{Span, span::SpanKind},
+};
+use prost::Message;
+use serde_json::{Value, json};
+
+use super::{CLOCK, SHOUT, SHOUTS, call, eventually, mcp};
+use crate::support::{
+    Folder,
+    http_server::Server,
+    mock_provider::{MockProvider, answer},
+};
+
+/// In all that a caller sends, and so in nothing that we keep.
+const PLANTED: &str = "planted";
+
+fn used_server(options: &[&str]) -> (Folder, Server) {
+    let odd = r#"[tools.odd]
+        description = "O"
+        args.'a"b\c' = "integer""#;
+    let folder = Folder::project(&format!("{SHOUT}{CLOCK}{odd}"));
+    let server = Server::start(&folder, &[&["--metrics", "127.0.0.1:0"], options].concat());
+    let key = folder.key("ada", "lab");
+    for (name, arguments) in [
+        ("shout", json!({"text": PLANTED})),
+        ("shout", json!({"text": 7})),
+        ("shout", json!({"text": PLANTED.repeat(9)})),
+        ("shout", json!({"text": "a", PLANTED: 1})),
+        ("clock", json!({})),
+        ("odd", json!({})),
+        (PLANTED, json!({})),
+    ] {
+        mcp(&server, &key, "tools/call", json!({"name": name, "arguments": arguments}));
+    }
+    server.as_holder(&key, SHOUTS, json!({"text": PLANTED}));
+    server.as_holder(PLANTED, &format!("{SHOUTS}?text={PLANTED}"), json!({}));
+    server.request(&format!("GET /{PLANTED}"), &[], "");
+    (folder, server)
+}
+
+#[test]
+fn metrics_are_by_tool_outcome_and_argument_and_hold_no_callers_text() {
+    let (_folder, server) = used_server(&[]);
+    let metrics = server.metrics();
+    for line in [
+        r#"tooldef_calls_total{tool="shout",outcome="ok"} 3"#,
+        r#"tooldef_calls_total{tool="unknown",outcome="not_found"} 1"#,
+        r#"tooldef_call_duration_seconds_count{tool="shout",outcome="invalid"} 2"#,
+        r#"tooldef_repairs_total{tool="shout",argument="text"} 1"#,
+        r#"tooldef_refusals_total{tool="shout",argument="text",code="max_length"} 1"#,
+        r#"tooldef_refusals_total{tool="shout",argument="",code="unknown"} 1"#,
+        r#"tooldef_denials_total{tool="clock"} 1"#,
+        r#"tooldef_http_requests_total{route="/api/v1/text/shouts",status="401"} 1"#,
+        "tooldef_calls_waiting 0",
+    ] {
+        assert!(metrics.lines().any(|own| own == line), "{line}\n{metrics}");
+    }
+    assert!(!metrics.contains(PLANTED) && !metrics.contains("ada"));
+}
+
+#[test]
+#[ignore = "needs Prometheus"]
+fn prometheus_reads_the_metrics() {
+    let (folder, server) = used_server(&[]);
+    let job =
+        json!({"job_name": "tooldef", "static_configs": [{"targets": [server.metrics_address]}]});
+    folder.write(
+        "prometheus.yml",
+        json!({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}).to_string(),
+    );
+    let address =
+        std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let program = std::env::var("TOOLDEF_PROMETHEUS").expect("run .ci/services/prometheus.sh");
+    let mut command = Command::new(program);
+    command.args([
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=series",
+        "--web.listen-address",
+        &address,
+    ]);
+    let mut prometheus = command.current_dir(folder.path()).stderr(Stdio::null()).spawn().unwrap();
+    let asking = std::thread::spawn(move || {
+        eventually(|| std::net::TcpStream::connect(&address).is_ok());
+        let ask = |query: &str| {
+            Server::at(&address).request(&format!("GET /api/v1/query?query={query}"), &[], "").body
+        };
+        eventually(|| ask("sum(tooldef_calls_total)").contains(r#","8"]"#));
+        ask("tooldef_refusals_total")
+    });
+    let refusals = asking.join();
+    let _ = (prometheus.kill(), prometheus.wait());
+    assert!(refusals.unwrap().contains(r#""argument":"a\"b\\c""#));
+}
+
+#[test]
+fn each_request_has_one_line_with_no_callers_text() {
+    let (_folder, mut server) = used_server(&["--log-format", "json"]);
+    let log = server.stop_and_read_log();
+    assert!(!log.concat().to_lowercase().contains(PLANTED) && !log.concat().contains("tdk_"));
+    let lines: Vec<Value> = log.iter().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let said = |line: &Value| {
+        json!([line["route"], line["status"], line["user"], line["tool"], line["outcome"]])
+    };
+    assert_eq!(lines.len(), 10);
+    assert_eq!(said(&lines[4]), json!(["/mcp", 200, "ada", "clock", "denied"]));
+    assert_eq!(said(&lines[7]), json!(["/api/v1/text/shouts", 200, "ada", "shout", "ok"]));
+    assert_eq!(said(&lines[8]), json!(["/api/v1/text/shouts", 401, null, null, null]));
+    assert_eq!(said(&lines[9]), json!(["unknown", 404, null, null, null]));
+}
+
+#[test]
+fn a_call_through_the_gateway_is_one_trace() {
+    let [collector, vendor] = [""; 2].map(|_| MockProvider::start(|_| answer(200, &[], "")));
+    let variables = [("OTEL_EXPORTER_OTLP_ENDPOINT", &*collector.url())];
+    let fetch = "description = 'F'\nargs.query = 'string'";
+    let behind = Folder::project(&format!(
+        "providers.v.base_url = '{}'\n[tools.fetch]\n{fetch}\nprovider = 'v'\nhttp = {{ method = 'get', path = '/' }}",
+        vendor.url()
+    ));
+    let mut upstream = Server::with_variables(&behind, &["--no-auth"], &variables);
+    let front = Folder::project(&format!(
+        "servers.s.url = '{}'\n[tools.fetch]\n{fetch}\nmcp_server = 's'",
+        upstream.url("/mcp")
+    ));
+    let mut gateway = Server::with_variables(&front, &["--no-auth"], &variables);
+    let (trace, parent) = ("0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331");
+    let meta = json!({"traceparent": format!("00-{trace}-{parent}-01")});
+    mcp(
+        &gateway,
+        "",
+        "tools/call",
+        json!({"name": "fetch", "arguments": {"query": PLANTED}, "_meta": meta}),
+    );
+    call(&gateway, PLANTED, json!({}));
+    gateway.stop_and_read_log();
+    upstream.stop_and_read_log();
+
+    let posts = collector.take();
+    assert!(
+        posts
+            .iter()
+            .all(|it| it.path == "/v1/traces"
+                && !String::from_utf8_lossy(&it.body).contains(PLANTED))
+    );
+    let exports = posts.iter().map(|post| ExportTraceServiceRequest::decode(&*post.body).unwrap());
+    let spans: Vec<Span> = exports
+        .flat_map(|it| it.resource_spans)
+        .flat_map(|it| it.scope_spans)
+        .flat_map(|it| it.spans)
+        .collect();
+    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let below = |id: &str| {
+        spans.iter().find(|span| hex(&span.trace_id) == trace && hex(&span.parent_span_id) == id)
+    };
+    let chain: Vec<&Span> =
+        std::iter::successors(below(parent), |span| below(&hex(&span.span_id))).collect();
+    assert_eq!(
+        chain.iter().map(|span| (&*span.name, span.kind())).collect::<Vec<_>>(),
+        [
+            ("tools/call fetch", SpanKind::Server),
+            ("tools/call fetch", SpanKind::Client),
+            ("tools/call fetch", SpanKind::Server),
+            ("GET", SpanKind::Client),
+        ]
+    );
+    let has = |span: &Span, key: &str| span.attributes.iter().any(|it| it.key == key);
+    assert!(
+        ["mcp.method.name", "gen_ai.tool.name", "gen_ai.operation.name"]
+            .iter()
+            .all(|key| has(chain[0], key))
+    );
+    assert_eq!(
+        vendor.take()[0].header("traceparent"),
+        Some(&*format!("00-{trace}-{}-01", hex(&chain[3].span_id)))
+    );
+    assert!(spans.iter().any(|span| span.name == "tools/call unknown" && has(span, "error.type")));
+}
