@@ -36,6 +36,17 @@ function route(catalog) {
 }
 
 /** @returns {Promise<void>} */
+async function noticeReloads() {
+  const { revision } = await request("revision");
+  if (!revision) return;
+  const timer = setInterval(async () => {
+    if (document.hidden || (await request("revision").catch(() => ({ revision }))).revision === revision) return;
+    clearInterval(timer);
+    main.before(element("p", { class: "card narrow", role: "status" }, "The tools have changed. ", button("Load them", () => location.reload())));
+  }, 3000);
+}
+
+/** @returns {Promise<void>} */
 async function start() {
   try {
     const catalog = await request("tools");
@@ -44,6 +55,7 @@ async function start() {
     if (savedKey()) nav.after(forgetKeyButton());
     addEventListener("hashchange", () => route(catalog));
     route(catalog);
+    await noticeReloads();
   } catch (error) {
     const message = element("p", { class: "error", role: "alert" }, messageOf(error));
     main.replaceChildren(element("div", { class: "card narrow" }, message, button("Try again", start)));

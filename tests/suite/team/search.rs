@@ -43,9 +43,9 @@ fn both_tools_go_through_the_gate() {
 #[ignore = "needs GitHub's description"]
 fn with_all_of_github_the_first_list_is_small() {
     let file = std::env::var("TOOLDEF_GITHUB_OPENAPI").expect("run .ci/services/github_openapi.sh");
-    let folder = Folder::project("[imports.github]\nopenapi = 'github.json'\ncapabilities = []");
+    let folder = Folder::project("[imports.github]\nopenapi = 'github.json'");
     folder.write("definitions/github.json", std::fs::read(file).unwrap());
-    let server = Server::start(&folder, &["--no-auth", "--search"]);
+    let server = Server::start(&folder, &["--no-auth", "--search", "--allow", "access_network,unreviewed"]);
     let list = mcp(&server, "", "tools/list", json!({})).to_string();
     let tokens = estimate_tokens(&list);
     println!("{tokens} tokens, {} bytes", list.len());
