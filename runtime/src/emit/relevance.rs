@@ -46,9 +46,19 @@ impl<'a> Toolset<'a> {
     pub(crate) fn search(&self, query: &str) -> Vec<Tool<'a>> {
         let named = self.tool(query.trim());
         let is_other = |tool: Tool<'_>| named.is_none_or(|named| named.index != tool.index);
-        let ranked = self.ranked(query).into_iter();
-        let matching = ranked.filter(|(tool, score)| *score > 0.0 && is_other(*tool));
-        named.into_iter().chain(matching.map(|(tool, _)| tool)).collect()
+        let mut matching = self.ranked(query);
+        matching.retain(|(tool, score)| *score > 0.0 && is_other(*tool));
+        // A search is a few words, as a name is, and many tools mention them all somewhere.
+        let terms = |text: &str| words(text).iter().map(|it| stem(it)).collect::<HashSet<_>>();
+        let sought = terms(query);
+        for (tool, score) in &mut matching {
+            let own = terms(tool.name());
+            let likeness =
+                own.intersection(&sought).count() as f64 / own.union(&sought).count() as f64;
+            *score *= 1.0 + likeness;
+        }
+        matching.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        named.into_iter().chain(matching.into_iter().map(|(tool, _)| tool)).collect()
     }
 
     fn ranked(&self, request: &str) -> Vec<(Tool<'a>, f64)> {

@@ -45,16 +45,19 @@ fn with_all_of_github_the_first_list_is_small() {
     let file = std::env::var("TOOLDEF_GITHUB_OPENAPI").expect("run .ci/services/github_openapi.sh");
     let folder = Folder::project("[imports.github]\nopenapi = 'github.json'");
     folder.write("definitions/github.json", std::fs::read(file).unwrap());
-    let server = Server::start(&folder, &["--no-auth", "--search", "--allow", "access_network,unreviewed"]);
+    let server =
+        Server::start(&folder, &["--no-auth", "--search", "--allow", "access_network,unreviewed"]);
     let list = mcp(&server, "", "tools/list", json!({})).to_string();
     let tokens = estimate_tokens(&list);
     println!("{tokens} tokens, {} bytes", list.len());
     assert!(list.contains("1234 tools") && tokens < 1000, "{list}");
-    for (query, name) in
-        [("create an issue", "issues_create"), ("merge a pull request", "pulls_merge")]
-    {
+    for (query, name) in [
+        ("create an issue", "issues/create"),
+        ("merge a pull request", "pulls/merge"),
+        ("list commits of a repo", "repos/list-commits"),
+    ] {
         let names: Vec<Value> =
             found(&server, query).iter().map(|tool| tool["name"].clone()).collect();
-        assert!(names.contains(&name.into()), "{query}: {names:?}");
+        assert_eq!(names[0], name, "{names:?}");
     }
 }
