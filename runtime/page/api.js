@@ -1,62 +1,105 @@
 // Talks to the server, wherever it is mounted.
-import { askForKey, savedKey } from "./key.js";
+import { askForKey, saveKey, savedKey } from "./key.js";
 
 /**
  * @typedef {{name: string, description: string, summary: string, capabilities: string[],
- *   route: string | null, prompt_tokens: number, schema: import("./schema.js").Schema}} Tool
- * @typedef {{tools: Tool[], capabilities: {name: string, description: string}[]}} Catalog
+ *   route: string | null, prompt_tokens: number, schema: import("./schema.js").Schema, is_destructive: boolean,
+ *   secret_arguments: string[], provider: string | null, resource_type: string | null, shown_by: string | null}} Tool
+ * @typedef {{tools: Tool[], capabilities: {name: string, description: string}[], is_approver: boolean}} Catalog
  * @typedef {{path: string, message: string}} Violation
+ * @typedef {{method?: string, body?: string, hasEffect?: boolean}} Options
  */
 
 export class ApiError extends Error {
-  /** @param {string} message @param {Violation[]} errors */
-  constructor(message, errors) {
+  /** @param {string} message @param {number} [status] @param {Violation[]} [errors] */
+  constructor(message, status = 0, errors = []) {
     super(message);
+    this.status = status;
     this.errors = errors;
   }
 }
 
+/** Whose tools and results the page shows, as JSON. @type {string | undefined} */
+let shownCaller;
+
+/** @param {string} text @returns {any} with the digits of each integer that a double would round */
+export function parse(text) {
+  /** @param {string} _key @param {unknown} value @param {{source?: string}} [context] */
+  const keepDigits = (_key, value, context) => {
+    const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+    return isRounded && context?.source ? Reflect.get(JSON, "rawJSON")(context.source) : value;
+  };
+  return JSON.parse(text, keepDigits);
+}
+
+/** @param {string} path relative to /ui/ @param {Options} options @param {string | null} key @returns {Promise<any>} */
+async function send(path, { method = "GET", body, hasEffect = method !== "GET" }, key) {
+  const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
+  const doubt = hasEffect ? " It may have taken effect, so check before you send it again." : "";
+  const lost = () => {
+    throw new ApiError(`No answer came from the server.${doubt}`);
+  };
+  const response = await fetch(new URL(`../${path}`, import.meta.url), { headers, method, body }).catch(lost);
+  const [text, { status }] = [await response.text().catch(lost), response];
+  if (!response.headers.get("Content-Type")?.includes("json")) {
+    throw new ApiError(`The server, or a proxy, answered with status ${status}.${status >= 500 ? doubt : ""}`, status);
+  }
+  const reply = parse(text);
+  if (response.ok) return reply;
+  const { message = `Status ${status}.`, errors = [], request_id: id } = reply.error ?? {};
+  throw new ApiError(status >= 500 && id && !message.includes(id) ? `${message} (request ${id})` : message, status, errors);
+}
+
+/** @param {unknown} error @returns {boolean} */
+function isUnauthorized(error) {
+  return error instanceof ApiError && error.status === 401;
+}
+
+/** @param {string} key @returns {Promise<void>} */
+async function takeKey(key) {
+  const caller = await send("caller", {}, key).catch((error) => {
+    throw isUnauthorized(error) ? new Error("The server refused that key.") : error;
+  });
+  saveKey(key);
+  if (shownCaller === undefined || shownCaller === JSON.stringify(caller)) return;
+  // Nothing of the last user's stays, and none of their requests goes on.
+  location.reload();
+  await new Promise(() => {});
+}
+
 /**
- * Keeps the digits of an integer that a double would round.
- * @param {string} _key @param {unknown} value @param {{source?: string}} [context] @returns {unknown}
+ * Asks for a key if the server wants one. Then only a request that changes nothing is sent again.
+ * @param {string} path relative to /ui/ @param {Options} [options] @returns {Promise<any>}
  */
-function keepDigits(_key, value, context) {
-  const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
-  return isRounded && context?.source ? Reflect.get(JSON, "rawJSON")(context.source) : value;
+export async function request(path, options = {}) {
+  const key = savedKey();
+  try {
+    return await send(path, options, key);
+  } catch (error) {
+    if (!isUnauthorized(error)) throw error;
+  }
+  if (key === savedKey() && !(await askForKey(takeKey))) throw new ApiError("This server needs an API key.");
+  if (options.hasEffect ?? Boolean(options.method)) throw new ApiError("That was not done, since the old key was refused. Try again.");
+  return request(path, options);
+}
+
+/** @param {string} path @returns {Promise<any>} For what nobody has asked for, and so must open no dialog. */
+export function poll(path) {
+  return send(path, {}, savedKey());
+}
+
+/** @returns {Promise<Catalog>} */
+export async function loadCatalog() {
+  shownCaller = JSON.stringify(await request("caller"));
+  return request("tools");
 }
 
 /** @param {string} method @param {string} path after /api/integrations @param {object} [body] @returns {Promise<any>} */
 export function integrations(method, path, body) {
-  return request(`../api/integrations${path}`, body && JSON.stringify(body), method);
+  return request(`../api/integrations${path}`, method === "GET" ? {} : { method, body: body && JSON.stringify(body) });
 }
 
-/**
- * Gets `path`, or posts the JSON text `body` to it. Asks for a key until the server takes one.
- * @param {string} path relative to /ui/ @param {string} [body] @param {string} [method] @returns {Promise<any>}
- */
-export async function request(path, body, method = body === undefined ? "GET" : "POST") {
-  const key = savedKey();
-  const headers = new Headers({ "Content-Type": "application/json" });
-  if (key) headers.set("Authorization", `Bearer ${key}`);
-  const options = { headers, method, body };
-  const response = await fetch(new URL(`../${path}`, import.meta.url), options).catch(() => {
-    throw new ApiError("The server cannot be reached.", []);
-  });
-  if (response.status === 401) {
-    await askForKey(key !== null);
-    return request(path, body, method);
-  }
-  const text = await response.text();
-  if (!response.headers.get("Content-Type")?.includes("json")) {
-    throw new ApiError(`The server answered with status ${response.status} and no JSON.`, []);
-  }
-  const reply = JSON.parse(text, keepDigits);
-  if (response.ok) return reply;
-  const { message = `Status ${response.status}.`, errors = [], request_id: id } = reply.error ?? {};
-  throw new ApiError(response.status >= 500 && id ? `${message} (request ${id})` : message, errors);
-}
-
-/** @param {unknown} error @returns {string} */
-export function messageOf(error) {
-  return error instanceof Error ? error.message : String(error);
+/** @param {"call" | "check"} verb @param {string} tool @param {string} body @param {boolean} hasEffect @returns {Promise<any>} */
+export function submit(verb, tool, body, hasEffect) {
+  return request(`${verb}?tool=${encodeURIComponent(tool)}`, { method: "POST", body, hasEffect });
 }

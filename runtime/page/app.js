@@ -1,9 +1,9 @@
 // Loads the catalog, and shows the view that the URL's fragment names.
-import { messageOf, request } from "./api.js";
+import { loadCatalog, poll } from "./api.js";
 import { approvalsView } from "./approvals_view.js";
 import { capabilitiesView } from "./capabilities_view.js";
 import { connectionsView } from "./connections_view.js";
-import { button, element, markCurrent } from "./dom.js";
+import { button, element, markCurrent, messageOf } from "./dom.js";
 import { forgetKeyButton, savedKey } from "./key.js";
 import { promptView } from "./prompt_view.js";
 import { toolsView } from "./tools_view.js";
@@ -20,46 +20,53 @@ const VIEWS = [
   { name: "connections", title: "Connections", build: connectionsView },
   { name: "approvals", title: "Approvals", build: approvalsView },
 ];
+const REVISION_POLL_MS = 3000;
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const nav = /** @type {HTMLElement} */ (document.querySelector("nav"));
 
 /** @param {import("./api.js").Catalog} catalog @returns {void} */
 function route(catalog) {
-  const [name, item = ""] = location.hash.slice(1).split("/");
+  const [name, ...rest] = location.hash.slice(1).split("/");
   const entry = VIEWS.find((view) => view.name === name) ?? VIEWS[0];
   entry.view ??= entry.build(catalog);
   if (main.firstChild !== entry.view.node) main.replaceChildren(entry.view.node);
-  nav.querySelectorAll("a").forEach((link) => markCurrent(link, link.hash === `#${entry.name}`));
+  for (const link of nav.querySelectorAll("a")) {
+    markCurrent(link, link.text === entry.title);
+    // It leads back to what was open.
+    if (link.text === entry.title) link.hash = [entry.name, ...rest].join("/");
+  }
   document.title = `${entry.title} · tooldef`;
   // Unlike decodeURIComponent, this takes any text.
-  entry.view.show?.(new URLSearchParams(`item=${item}`).get("item") ?? "");
+  entry.view.show?.(new URLSearchParams(`item=${rest.join("/")}`).get("item") ?? "");
 }
 
-/** @returns {Promise<void>} */
-async function noticeReloads() {
-  const { revision } = await request("revision");
-  if (!revision) return;
+/** It only offers to load them, since that would empty the forms. @returns {Promise<void>} */
+async function noticeNewTools() {
+  const first = await poll("revision");
+  if (!first.revision) return;
+  const notice = element("p", { class: "notice row", role: "status" }, "The tools have changed.", button("Load them", () => location.reload()));
   const timer = setInterval(async () => {
-    if (document.hidden || (await request("revision").catch(() => ({ revision }))).revision === revision) return;
+    if (document.hidden || (await poll("revision").catch(() => first)).revision === first.revision) return;
     clearInterval(timer);
-    main.before(element("p", { class: "card narrow", role: "status" }, "The tools have changed. ", button("Load them", () => location.reload())));
-  }, 3000);
+    nav.parentElement?.append(notice);
+  }, REVISION_POLL_MS);
 }
 
 /** @returns {Promise<void>} */
 async function start() {
   try {
-    const catalog = await request("tools");
+    const catalog = await loadCatalog();
+    await noticeNewTools();
     const offered = VIEWS.filter(({ name }) => name !== "approvals" || catalog.is_approver);
     nav.replaceChildren(...offered.map(({ name, title }) => element("a", { href: `#${name}` }, title)));
     if (savedKey()) nav.after(forgetKeyButton());
     addEventListener("hashchange", () => route(catalog));
     route(catalog);
-    await noticeReloads();
   } catch (error) {
     const message = element("p", { class: "error", role: "alert" }, messageOf(error));
-    main.replaceChildren(element("div", { class: "card narrow" }, message, button("Try again", start)));
+    main.replaceChildren(element("div", { class: "card narrow" }, element("h1", {}, "Nothing to show"), message, button("Try again", () => location.reload())));
   }
 }
 
-await start();
+// Not awaited, so that the page counts as loaded while it asks for a key.
+start();

@@ -1,6 +1,7 @@
 // The calls of other users that wait for this approver.
-import { messageOf, request } from "./api.js";
-import { button, element } from "./dom.js";
+import { actionButton } from "./actions.js";
+import { poll, request } from "./api.js";
+import { element, messageOf } from "./dom.js";
 
 /** @typedef {{id: string, user: string, tool: string, arguments: string, reason: string, expires_at: string}} WaitingCall */
 
@@ -19,18 +20,19 @@ export function approvalsView() {
   const card = (call) => {
     const outcome = element("p", { class: "row" });
     /** @param {string} verb @param {string} done */
-    const decide = (verb, done) => request(`../api/approvals/${call.id}/${verb}`, "{}").then(
+    const decide = (verb, done) => request(`../api/approvals/${call.id}/${verb}`, { method: "POST", body: "{}" }).then(
       () => outcome.replaceChildren(done), (error) => outcome.replaceChildren(messageOf(error)));
-    outcome.append(button("Allow", () => decide("allow", "Allowed")), button("Deny", () => decide("deny", "Denied")));
+    outcome.append(actionButton("Allow", () => decide("allow", "Allowed")), actionButton("Deny", () => decide("deny", "Denied")));
     const until = new Date(call.expires_at).toLocaleTimeString();
     return element("article", { "aria-label": `${call.tool} for ${call.user}` },
       element("h2", {}, element("code", {}, call.tool), ` for ${call.user}`),
       element("p", { class: "hint" }, `${call.reason} It is denied at ${until}.`), element("pre", {}, call.arguments), outcome);
   };
-  const load = async () => {
+  /** @param {(path: string) => Promise<any>} get */
+  const load = async (get) => {
     try {
       /** @type {WaitingCall[]} */
-      const waiting = (await request("../api/approvals")).data;
+      const waiting = (await get("../api/approvals")).data;
       for (const call of waiting.filter(({ id }) => !shown.has(id))) shown.set(call.id, list.appendChild(card(call)));
       // A card keeps its place, so that no other call's button moves under the pointer.
       for (const [id, own] of shown) {
@@ -41,11 +43,11 @@ export function approvalsView() {
       problem.textContent = messageOf(error);
     }
   };
-  setInterval(() => node.isConnected && !document.hidden && load(), REFRESH_MS);
+  setInterval(() => node.isConnected && !document.hidden && load(poll), REFRESH_MS);
   const show = () => {
     shown.clear();
     list.replaceChildren();
-    load();
+    load(request);
   };
   return { node, show };
 }

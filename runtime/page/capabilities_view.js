@@ -1,5 +1,6 @@
 // The table of tools against capabilities.
-import { element, table, toolLink } from "./dom.js";
+import { element, scrolling, table, toolLink } from "./dom.js";
+import { copyButton, rowFilter } from "./listing.js";
 
 /** @param {import("./api.js").Catalog} catalog @returns {import("./app.js").View} */
 export function capabilitiesView({ tools, capabilities }) {
@@ -7,10 +8,12 @@ export function capabilitiesView({ tools, capabilities }) {
   const mark = () => element("span", { class: "badge", role: "img", "aria-label": "needed" }, "✓");
   const grid = table(["Tool", ...used.map(({ name }) => name)], tools.map((tool) =>
     [toolLink(tool.name), ...used.map(({ name }) => (tool.capabilities.includes(name) ? mark() : ""))]));
+  const lines = tools.map((tool) => `\`${tool.name}\`: ${tool.capabilities.join(", ") || "none"}`);
+  const shownLines = () => lines.filter((_line, index) => !grid.tBodies[0].rows[index].hidden).join("\n");
   const node = element("section", { class: "card" },
     element("h1", {}, "Capabilities"),
     element("p", { class: "hint" }, used.length ? "A caller needs every capability in a tool's row." : "None of your tools needs a capability."),
-    element("div", { class: "scroll", tabindex: "0", role: "region", "aria-label": "Tools by capability" }, grid),
+    rowFilter(grid, lines), copyButton("the list", shownLines), scrolling("Tools by capability", grid),
     ...used.map(({ name, description }) => element("p", { class: "hint" }, element("code", {}, name), ` ${description}`)));
   return { node };
 }

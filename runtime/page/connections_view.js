@@ -1,97 +1,80 @@
-// The caller's connections and saved resources: listing, adding and removing them.
-import { integrations, messageOf } from "./api.js";
-import { button, element, labelled, table } from "./dom.js";
+// The caller's connections and saved resources: listing, adding, renewing and removing them.
+import { actionButton } from "./actions.js";
+import { integrations } from "./api.js";
+import { connectForm, reconnect, saveForm } from "./connection_forms.js";
+import { confirmed } from "./dialog.js";
+import { element, problemBox, scrolling, table } from "./dom.js";
 
-/**
- * @typedef {{name: string, oauth: boolean}} Provider
- * @typedef {{fields: string[], secrets: string[]}} Needs
- * @typedef {(work: () => Promise<unknown>) => Promise<void>} Act Does something, then shows the new state or the error.
- */
+/** @typedef {import("./connection_forms.js").Connection} Connection @typedef {import("./connection_forms.js").Provider} Provider */
+
+const FAILURE_COOKIE = "tooldef_oauth_failure";
+
+/** A link could make the page say anything, so the server leaves this in a cookie. @returns {string | null} */
+function takeSignInFailure() {
+  const cookie = document.cookie.split("; ").find((pair) => pair.startsWith(`${FAILURE_COOKIE}=`));
+  document.cookie = `${FAILURE_COOKIE}=; Path=/; Max-Age=0`;
+  return new URLSearchParams(cookie).get(FAILURE_COOKIE);
+}
+
+/** @param {string} label @param {string[]} headings @param {(Node | string)[][]} rows @returns {HTMLElement} */
+function listing(label, headings, rows) {
+  return rows.length ? scrolling(label, table([...headings, "Actions"], rows)) : element("p", { class: "hint" }, "None yet.");
+}
 
 /** @returns {import("./app.js").View} */
 export function connectionsView() {
-  const problem = element("p", { class: "error", role: "alert" });
-  const lists = element("div");
-  /** @type {Act} */
-  const act = async (work) => {
-    try {
-      problem.textContent = "";
-      await work();
-      const [{ providers, resource_types: types }, connections, saved] =
-        await Promise.all(["", "/connections", "/saved"].map((path) => integrations("GET", path)));
-      lists.replaceChildren(
-        ...connectionList(connections.data, act), ...providers.map((/** @type {Provider} */ it) => connectForm(it, act)),
-        ...savedList(saved.data, act), ...Object.entries(types).map(([type, needs]) => saveForm(type, needs, act)));
-    } catch (error) {
-      problem.textContent = messageOf(error);
-      problem.scrollIntoView({ block: "nearest" });
-    }
-  };
-  const node = element("section", { class: "card" }, element("h1", {}, "Connections"), problem, lists);
-  return { node, show: () => act(async () => {}) };
-}
+  const problem = problemBox();
+  // The forms are made once, so that what is typed into them stays.
+  const [connectionList, connectForms, savedList, saveForms] = [element("div"), element("div"), element("div"), element("div")];
+  /** @type {Provider[] | undefined} */
+  let providers;
+  /** @type {Connection[]} */
+  let connections = [];
 
-/** @param {string} path @param {string} name @param {Act} act @returns {HTMLButtonElement} */
-function removeButton(path, name, act) {
-  const node = button("Remove", () => confirm(`Remove ${name}?`) && act(async () => {
+  /** @param {string} verb @param {string} name @param {() => Promise<unknown>} work */
+  const rowButton = (verb, name, work) => actionButton(verb, () => {
+    problem.clear();
+    return work().then(load).catch(problem.show);
+  }, `${verb} ${name}`);
+  /** @param {string} path @param {string} name */
+  const removeButton = (path, name) => rowButton("Remove", name, async () => {
+    if (!(await confirmed(`Remove ${name}?`, "Tools can no longer use it.", "Remove it"))) return;
     const { meta } = await integrations("DELETE", path);
-    if (meta.warning) alert(meta.warning);
-  }));
-  node.setAttribute("aria-label", `Remove ${name}`);
-  return node;
-}
-
-/** @param {string[]} headings @param {[Node, ...(Node | string)[]][]} rows @returns {HTMLElement} */
-function listing(headings, rows) {
-  return rows.length ? element("div", { class: "scroll" }, table([...headings, ""], rows)) : element("p", { class: "hint" }, "None yet.");
-}
-
-/** @param {{id: string, label: string, provider: string, scopes: string[] | null, is_revoked: boolean}[]} connections @param {Act} act @returns {HTMLElement[]} */
-function connectionList(connections, act) {
-  return [listing(["Label", "Provider", "Scopes"], connections.map(({ id, label, provider, scopes, is_revoked: isRevoked }) => [
-    element("code", {}, label), provider, isRevoked ? "Revoked: connect again under this label" : scopes?.join(" ") ?? "Not stated",
-    removeButton(`/connections/${id}`, label, act)]))];
-}
-
-/** @param {{id: string, name: string, resource_type: string}[]} saved @param {Act} act @returns {HTMLElement[]} */
-function savedList(saved, act) {
-  return [element("h2", {}, "Saved resources"), listing(["Name", "Type"], saved.map(({ id, name, resource_type: type }) =>
-    [element("code", {}, name), type, removeButton(`/saved/${id}`, name, act)]))];
-}
-
-/** @param {string} title @param {string} action @param {HTMLElement[]} fields @param {() => void} submit @returns {HTMLElement} */
-function foldedForm(title, action, fields, submit) {
-  const form = element("form", {}, ...fields, element("button", { type: "submit" }, action));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    submit();
+    if (meta.warning) problem.show(meta.warning);
   });
-  return element("details", {}, element("summary", {}, title), form);
-}
+  /** @param {Connection} connection */
+  const connectionRow = (connection) => {
+    const { id, label, scopes } = connection;
+    const provider = providers?.find(({ name }) => name === connection.provider);
+    const state = connection.is_revoked ? "Revoked" : connection.is_expired ? "Expired" : "";
+    const renew = provider ? rowButton("Reconnect", label, () => reconnect(provider, connection)) : "";
+    return [element("span", {}, element("code", {}, label), " ", state && element("span", { class: "badge danger" }, state)), connection.provider,
+      scopes?.join(" ") ?? "Not stated", element("div", { class: "row" }, renew, removeButton(`/connections/${id}`, label))];
+  };
+  /** @param {{id: string, name: string, resource_type: string}} saved */
+  const savedRow = ({ id, name, resource_type: type }) => [element("code", {}, name), type, removeButton(`/saved/${id}`, name)];
+  const load = async () => {
+    const [offer, connected, saved] = await Promise.all(["", "/connections", "/saved"].map((path) => integrations("GET", path)));
+    connections = connected.data;
+    if (!providers) {
+      providers = /** @type {Provider[]} */ (offer.providers);
+      connectForms.append(...providers.map((provider) => connectForm(provider, () => connections, changed)));
+      saveForms.append(...Object.entries(offer.resource_types).map(([type, needs]) => saveForm(type, needs, changed)));
+    }
+    connectionList.replaceChildren(listing("Connections", ["Label", "Provider", "Scopes"], connections.map(connectionRow)));
+    savedList.replaceChildren(listing("Saved resources", ["Name", "Type"], saved.data.map(savedRow)));
+  };
+  const changed = () => {
+    problem.clear();
+    return load().catch(problem.show);
+  };
 
-/** @param {boolean} isSecret @returns {HTMLInputElement} */
-function input(isSecret) {
-  return element("input", { type: isSecret ? "password" : "text", autocomplete: "off" });
-}
-
-/** @param {Provider} provider @param {Act} act @returns {HTMLElement} */
-function connectForm({ name, oauth }, act) {
-  const [label, token] = [input(false), input(true)];
-  const fields = [labelled("Label (optional; one that exists is renewed)", label), labelled(oauth ? "Token (leave it empty to sign in)" : "Token", token)];
-  return foldedForm(`Connect ${name}`, "Connect", fields, () => act(async () => {
-    if (token.value || !oauth) return integrations("POST", `/${name}/connections`, { token: token.value, label: label.value || undefined });
-    const query = new URLSearchParams(label.value ? { label: label.value } : {});
-    return location.assign((await integrations("POST", `/${name}/authorize?${query}`)).url);
-  }));
-}
-
-/** @param {string} type @param {Needs} needs @param {Act} act @returns {HTMLElement} */
-function saveForm(type, needs, act) {
-  const name = input(false);
-  const [fields, secrets] = [needs.fields, needs.secrets].map((names) => new Map(names.map((key) => [key, input(names === needs.secrets)])));
-  /** @param {Map<string, HTMLInputElement>} inputs */
-  const values = (inputs) => Object.fromEntries([...inputs].map(([key, { value }]) => [key, value]));
-  const controls = [labelled("Name", name), ...[...fields, ...secrets].map(([key, control]) => labelled(key, control))];
-  return foldedForm(`Save a ${type} resource`, "Save", controls, () =>
-    act(() => integrations("POST", "/saved", { name: name.value, resource_type: type, fields: values(fields), secrets: values(secrets) })));
+  const node = element("section", { class: "card" }, element("h1", {}, "Connections"), problem.node,
+    connectionList, connectForms, element("h2", {}, "Saved resources"), savedList, saveForms);
+  const show = async () => {
+    await changed();
+    const failure = takeSignInFailure();
+    if (failure) problem.show(failure);
+  };
+  return { node, show };
 }

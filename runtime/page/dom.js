@@ -14,14 +14,19 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
-/** @param {string} text @param {() => void} action @returns {HTMLButtonElement} */
-export function button(text, action) {
-  const node = element("button", { type: "button" }, text);
+/** @param {string} text @param {() => void} action @param {string} [label] for a screen reader @returns {HTMLButtonElement} */
+export function button(text, action, label) {
+  const node = element("button", { type: "button", ...(label && { "aria-label": label }) }, text);
   node.addEventListener("click", action);
   return node;
 }
 
-/** @param {string[]} headings @param {[Node, ...(Node | string)[]][]} rows @returns {HTMLTableElement} */
+/** @param {string} label @param {HTMLElement} content @returns {HTMLElement} a box that scrolls, by keyboard too */
+export function scrolling(label, content) {
+  return element("div", { class: "scroll", tabindex: "0", role: "group", "aria-label": label }, content);
+}
+
+/** @param {string[]} headings @param {(Node | string)[][]} rows @returns {HTMLTableElement} */
 export function table(headings, rows) {
   const head = element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text)));
   const body = rows.map(([name, ...cells]) =>
@@ -51,4 +56,26 @@ export function newId() {
 export function labelled(text, control) {
   control.id = newId();
   return element("div", { class: "field" }, element("label", { for: control.id }, text), control);
+}
+
+/** @returns {{node: HTMLElement, show: (problem: unknown) => void, clear: () => void}} a place for an error, which scrolls to it */
+export function problemBox() {
+  const node = element("p", { class: "error", role: "alert" });
+  /** @param {unknown} problem */
+  const show = (problem) => {
+    node.textContent = messageOf(problem);
+    node.scrollIntoView({ block: "center" });
+  };
+  return { node, show, clear: () => node.replaceChildren() };
+}
+
+/** @param {unknown} error @returns {string} */
+export function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** @param {string} text @param {string} search @returns {boolean} */
+export function hasEveryWord(text, search) {
+  const folded = text.toLowerCase();
+  return search.toLowerCase().split(/\s+/).every((word) => folded.includes(word));
 }

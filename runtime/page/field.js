@@ -1,4 +1,5 @@
 // One value in a form: a widget with its label, help, errors, and switches for null and empty.
+// What it shows is what it sends: a switch empties the widget, and a value turns the switches off.
 import { element, newId } from "./dom.js";
 import { pickerButton } from "./picker.js";
 import { simplify, summary } from "./schema.js";
@@ -6,27 +7,32 @@ import { widgetFor } from "./widgets.js";
 
 /**
  * @typedef {import("./schema.js").Schema} Schema
- * @typedef {{name: string, schema: Schema, root: Schema, required: boolean, depth: number}} Spec
+ * @typedef {{name: string, schema: Schema, root: Schema, required: boolean, depth: number, siblings?: Map<string, Field>}} Spec
  *
  * @typedef {object} Widget
- * @property {HTMLElement} control An input, or a fieldset of further fields.
- * @property {() => string | undefined} read JSON text, so that no digit is lost; nothing if untouched.
+ * @property {HTMLElement} control An input, or a fieldset of further fields. It fires `input` when it is changed.
+ * @property {() => string | undefined} read JSON text, so that no digit is lost; nothing if it is blank.
  *   It throws if what was typed is not JSON.
- * @property {string} [empty] The value that looks the same as an untouched widget.
+ * @property {(value: any) => void} write Shows this value, or for `undefined` none.
+ * @property {string} [empty] The value that looks the same as a blank widget.
  * @property {Map<string, Field>} [children] By their step in a JSON Pointer.
+ * @property {() => Promise<void>} [refresh] Loads again what it offers.
  */
 
 export class Field {
+  /** By the JSON text that each sends. @type {Map<string, HTMLInputElement>} */
+  #switches = new Map();
+
   /** @param {Spec} spec */
   constructor(spec) {
     const { schema, nullable } = simplify(spec.schema, spec.root);
     const id = newId();
-    this.required = spec.required;
     /** @type {Widget} */
     this.widget = widgetFor({ ...spec, schema });
     const { control, empty } = this.widget;
     control.id = id;
     control.setAttribute("aria-describedby", `${id}-error ${id}-note ${id}-help`);
+    control.addEventListener("input", () => this.#turnOn(undefined));
     this.error = element("p", { id: `${id}-error`, class: "error", hidden: "" });
     const note = element("small", { id: `${id}-note` }, spec.depth ? summary(schema, spec.required) : "");
     const help = element("p", { id: `${id}-help`, class: "hint prose" }, spec.depth ? schema.description ?? "" : "");
@@ -40,40 +46,52 @@ export class Field {
       control.setAttribute("aria-required", `${spec.required}`);
       this.node.append(element("label", { for: id }, this.label), note, control, this.error, help);
     }
-    if (spec.depth === 1) control.dataset.argument = spec.name;
     const picker = schema["x-resource-picker"];
-    if (picker && (control instanceof HTMLInputElement || control instanceof HTMLTextAreaElement)) {
-      control.after(pickerButton(picker, spec.name, control));
-    }
-    /** JSON text that is sent in place of the widget's. @type {string | undefined} */
-    this.override = undefined;
-    if (nullable) this.addSwitch("null", "null", spec.name);
-    const mayBeEmpty = !(schema.minLength || schema.minItems || schema.format || schema.required?.length);
-    if (empty && mayBeEmpty && !spec.required) this.addSwitch("empty", empty, spec.name);
+    if (picker && spec.siblings) control.after(pickerButton(picker, spec.name, spec.siblings, control));
+    if (nullable) this.#addSwitch("null", "null", spec.name);
+    if (empty && !(schema.minLength || schema.minItems || schema.format)) this.#addSwitch("empty", empty, spec.name);
   }
 
   /** @param {string} word @param {string} value @param {string} name @returns {void} */
-  addSwitch(word, value, name) {
+  #addSwitch(word, value, name) {
     const box = element("input", { type: "checkbox", "aria-label": `Send ${word} for ${name}` });
-    box.addEventListener("change", () => {
-      this.override = box.checked ? value : undefined;
-      this.widget.control.toggleAttribute("disabled", box.checked);
-      for (const other of this.node.querySelectorAll(":scope > label > input")) {
-        if (other !== box && other instanceof HTMLInputElement) other.checked = false;
-      }
-    });
-    this.node.append(element("label", { class: "hint" }, box, `Send ${word}`));
+    box.addEventListener("change", () => this.write(box.checked ? JSON.parse(value) : undefined));
+    this.#switches.set(value, box);
+    this.node.append(element("label", { class: "hint switch" }, box, `Send ${word}`));
+  }
+
+  /** @param {string | undefined} value @returns {void} */
+  #turnOn(value) {
+    this.#switches.forEach((box, own) => (box.checked = own === value));
   }
 
   /** @returns {string | undefined} JSON text, or nothing if the field is not to be sent */
   read() {
     try {
-      return this.override ?? this.widget.read() ?? (this.required ? this.widget.empty : undefined);
+      return [...this.#switches].find(([, box]) => box.checked)?.[0] ?? this.widget.read();
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
       this.fail(error.message);
       return undefined;
     }
+  }
+
+  /** @param {unknown} value @returns {void} */
+  write(value) {
+    const text = JSON.stringify(value);
+    this.widget.write(this.#switches.has(text) ? undefined : value);
+    this.#turnOn(text);
+  }
+
+  /** As if the person had entered it. @param {unknown} value @returns {void} */
+  enter(value) {
+    this.write(value);
+    if (this.widget.read() !== undefined) this.widget.control.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  /** @returns {string | undefined} the JSON text that takes a stored value away */
+  get erasure() {
+    return ["[]", "null", '""', "{}"].find((text) => this.#switches.has(text)) ?? this.widget.empty;
   }
 
   /** @param {string[]} steps @returns {Field} the deepest field on that path */
@@ -88,12 +106,29 @@ export class Field {
     this.widget.control.setAttribute("aria-invalid", "true");
   }
 
+  /** @param {import("./api.js").Violation[]} errors @returns {void} */
+  blame(errors) {
+    for (const { path, message } of errors) {
+      this.find(path.split("/").slice(1).map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"))).fail(message);
+    }
+  }
+
+  /** @returns {boolean} whether this field, or one inside it, has an error */
+  focusFirstError() {
+    const first = this.node.querySelector('[aria-invalid="true"]');
+    if (!(first instanceof HTMLElement)) return false;
+    first.focus({ preventScroll: true });
+    document.getElementById(`${first.id}-error`)?.scrollIntoView({ block: "center" });
+    return true;
+  }
+
   /** @returns {void} */
   clearErrors() {
-    this.error.replaceChildren();
-    this.error.hidden = true;
-    this.widget.control.removeAttribute("aria-invalid");
-    this.widget.children?.forEach((child) => child.clearErrors());
+    for (const error of this.node.querySelectorAll(".error")) {
+      error.replaceChildren();
+      error.toggleAttribute("hidden", true);
+    }
+    this.node.querySelectorAll("[aria-invalid]").forEach((control) => control.removeAttribute("aria-invalid"));
   }
 
   /** @returns {void} */
@@ -101,4 +136,9 @@ export class Field {
     const first = this.node.querySelector("input, select, textarea, button");
     if (first instanceof HTMLElement) first.focus();
   }
+}
+
+/** @param {string} name @param {Schema} schema @returns {Field} a whole form's */
+export function rootField(name, schema) {
+  return new Field({ name, schema, root: schema, required: true, depth: 0 });
 }

@@ -1,10 +1,11 @@
 // The system prompt, and what each tool adds to it.
-import { messageOf, request } from "./api.js";
-import { element, table, toolLink } from "./dom.js";
+import { request } from "./api.js";
+import { element, labelled, messageOf, scrolling, table, toolLink } from "./dom.js";
+import { copyButton, rowFilter } from "./listing.js";
 
 /** @param {import("./api.js").Catalog} catalog @returns {import("./app.js").View} */
 export function promptView({ tools }) {
-  const style = element("select", { id: "style" },
+  const style = element("select", {},
     new Option("As defined", ""), new Option("Compact", "compact"), new Option("JSON", "json"),
     new Option("List", "list"));
   const total = element("p", { class: "hint", role: "status" });
@@ -24,10 +25,11 @@ export function promptView({ tools }) {
     const bar = element("meter", { max: `${byCost[0].prompt_tokens}`, value: `${tokens}`, "aria-hidden": "true" });
     return [toolLink(name), element("span", {}, `${tokens}`, bar)];
   }));
-  const node = element("div", { class: "columns" },
-    element("section", { class: "card" }, element("h1", {}, "Token cost"),
-      element("p", { class: "hint" }, "Estimates for the defined style, with the types that each tool uses."), costs),
+  const node = element("div", { class: "columns wide-first" },
     element("section", { class: "card" }, element("h1", {}, "Prompt"),
-      element("label", { for: "style" }, "Style"), style, total, text));
+      labelled("Style", style), total, copyButton("the prompt", () => text.textContent ?? ""), scrolling("Prompt text", text)),
+    element("section", { class: "card" }, element("h2", {}, "Token cost"),
+      element("p", { class: "hint" }, "Estimates for the defined style, with the types that each tool uses."),
+      rowFilter(costs, byCost.map(({ name }) => name)), scrolling("Tokens by tool", costs)));
   return { node, show: load };
 }

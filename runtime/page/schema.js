@@ -3,6 +3,7 @@
 /** @typedef {Record<string, any>} Schema */
 
 const MAX_HOPS = 32;
+const MAX_UNION_DEPTH = 4;
 const NOTED = {
   format: "format", pattern: "pattern", minimum: "≥", maximum: "≤", exclusiveMinimum: ">", exclusiveMaximum: "<",
   multipleOf: "multiple of", minLength: "min length", maxLength: "max length", minItems: "min items",
@@ -20,6 +21,14 @@ function lookUp(root, reference) {
   }
 }
 
+/** @param {Schema} inner @param {Schema} outer @returns {Schema} the keywords and the properties of both */
+function merged(inner, outer) {
+  const both = { ...inner, ...outer };
+  if (inner.properties && outer.properties) both.properties = { ...outer.properties, ...inner.properties };
+  if (inner.required && outer.required) both.required = [...outer.required, ...inner.required];
+  return both;
+}
+
 /**
  * Follows references, and takes null out of the alternatives.
  * @param {Schema} given @param {Schema} root @returns {{schema: Schema, nullable: boolean}}
@@ -28,28 +37,61 @@ export function simplify(given, root) {
   let schema = { ...given };
   let nullable = false;
   for (let hop = 0; hop < MAX_HOPS; hop++) {
-    const key = ["$ref", "anyOf", "oneOf"].find((name) => name in schema);
+    const key = ["$ref", "anyOf", "oneOf", "allOf"].find((name) => name in schema);
     if (!key) break;
     const { [key]: value, ...rest } = schema;
     /** @type {(Schema | undefined)[]} */
     const branches = key === "$ref" ? [lookUp(root, value)] : value;
     const others = branches.filter((branch) => branch?.type !== "null");
     nullable ||= others.length < branches.length;
-    // Merging two lists of properties would hide one of them.
-    if (others.length !== 1 || !others[0] || (rest.properties && others[0].properties)) break;
-    schema = { ...others[0], ...rest };
+    if (others.length !== 1 || !others[0]) break;
+    const name = key === "$ref" && !others[0].title ? { title: value.split("/").at(-1) } : {};
+    schema = merged({ ...name, ...others[0] }, rest);
   }
   if (Array.isArray(schema.type)) {
     nullable ||= schema.type.includes("null");
     const types = schema.type.filter((type) => type !== "null");
-    schema.type = types.length === 1 ? types[0] : undefined;
+    schema.type = types.length === 1 ? types[0] : types;
   }
   return { schema, nullable };
 }
 
+/**
+ * A union's alternatives but null, with those of the unions among them. Any other schema is its only one.
+ * @param {Schema} schema @param {Schema} root @param {number} [depth] @returns {Schema[]}
+ */
+export function alternatives(schema, root, depth = 0) {
+  const { anyOf, oneOf, title: _title, description: _description, ...shared } = schema;
+  /** @type {Schema[] | undefined} */
+  const branches = anyOf ?? oneOf ?? (Array.isArray(schema.type) ? schema.type.map((type) => ({ type })) : undefined);
+  if (!branches || depth >= MAX_UNION_DEPTH) return [schema];
+  if (Array.isArray(shared.type)) delete shared.type;
+  const all = branches.filter((branch) => branch.type !== "null")
+    .flatMap((branch) => alternatives(merged(simplify(branch, root).schema, shared), root, depth + 1));
+  return [...new Map(all.map((branch) => [JSON.stringify(branch), branch])).values()];
+}
+
+/** @param {Schema} schema @returns {unknown} its value, if it admits only one */
+export function onlyValue(schema) {
+  return schema.enum?.length === 1 ? schema.enum[0] : schema.const;
+}
+
+/** @param {Schema} schema @returns {string} what tells an alternative from the others */
+export function caption(schema) {
+  const properties = Object.entries(schema.properties ?? {});
+  const tag = properties.map(([, property]) => onlyValue(property)).find((value) => value !== undefined);
+  const keys = (schema.required ?? properties.map(([key]) => key)).slice(0, 3).join(", ");
+  return display(onlyValue(schema) ?? tag ?? (keys || schema.title || schema.format || schema.type || "JSON"));
+}
+
 /** @param {Schema} schema @returns {boolean} whether its parts are more than `properties` or `items` say */
 export function isComposed(schema) {
-  return ["$ref", "anyOf", "oneOf", "allOf", "if", "patternProperties", "prefixItems"].some((key) => key in schema);
+  return ["$ref", "anyOf", "oneOf", "allOf", "prefixItems"].some((key) => key in schema);
+}
+
+/** @param {unknown} value @returns {value is Record<string, any>} */
+export function isObject(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !Reflect.get(JSON, "isRawJSON")?.(value);
 }
 
 /** @param {unknown} value @returns {string} */
@@ -60,5 +102,5 @@ export function display(value) {
 /** @param {Schema} schema @param {boolean} required @returns {string} such as "required · integer · ≥ 1" */
 export function summary(schema, required) {
   const rules = Object.entries(NOTED).filter(([key]) => key in schema).map(([key, word]) => `${word} ${display(schema[key])}`);
-  return [...(required ? ["required"] : []), schema.type ?? "JSON", ...rules].join(" · ");
+  return [...(required ? ["required"] : []), ...[schema.type ?? []].flat(), ...rules].join(" · ");
 }

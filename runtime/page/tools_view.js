@@ -1,57 +1,77 @@
 // The searchable list of tools, beside the chosen one.
-import { element, markCurrent, toolLink } from "./dom.js";
+import { poll } from "./api.js";
+import { element, hasEveryWord, labelled, markCurrent, toolLink } from "./dom.js";
 import { runForm } from "./run_form.js";
 
-/** @param {import("./api.js").Tool} tool @returns {HTMLElement[]} */
+/** @typedef {import("./api.js").Tool} Tool @typedef {{nodes: HTMLElement[], refresh: () => void}} Details */
+
+const TYPING_PAUSE_MS = 150;
+
+/** @param {Tool} tool @returns {HTMLElement[]} */
+function warning(tool) {
+  return tool.is_destructive ? [element("span", { class: "badge danger" }, "destructive")] : [];
+}
+
+/** @param {Tool} tool @returns {Details} */
 function details(tool) {
   const badges = [...(tool.route ? [tool.route] : []), ...tool.capabilities, `about ${tool.prompt_tokens} tokens`];
-  return [
+  const { node, refresh } = runForm(tool);
+  const nodes = [
     element("h1", { tabindex: "-1" }, tool.name),
     element("p", { class: "prose" }, tool.description),
-    element("p", { class: "row" }, ...badges.map((text) => element("span", { class: "badge" }, text))),
-    runForm(tool),
+    element("p", { class: "row" }, ...warning(tool), ...badges.map((text) => element("span", { class: "badge" }, text))),
+    node,
     element("details", {}, element("summary", { class: "hint" }, "JSON Schema"),
       element("pre", {}, JSON.stringify(tool.schema, null, 2))),
   ];
+  return { nodes, refresh };
 }
 
 /** @param {import("./api.js").Catalog} catalog @returns {import("./app.js").View} */
 export function toolsView({ tools }) {
-  const entries = tools.map((tool) => {
+  const entries = new Map(tools.map((tool) => {
     const link = toolLink(tool.name);
-    link.append(element("small", {}, tool.summary));
-    const text = [tool.name, tool.description, tool.route, ...tool.capabilities].join(" ").toLowerCase();
-    return { tool, link, text, item: element("li", {}, link) };
-  });
-  const search = element("input", { id: "search", type: "search" });
-  const count = element("p", { class: "hint", role: "status" });
-  const filter = () => {
-    const words = search.value.toLowerCase().split(/\s+/);
-    for (const { item, text } of entries) item.hidden = !words.every((word) => text.includes(word));
-    count.textContent = `${entries.filter(({ item }) => !item.hidden).length} of ${tools.length} tools`;
+    link.append(" ", ...warning(tool), element("small", {}, tool.summary));
+    const text = [tool.name, tool.description, tool.route, ...tool.capabilities].join(" ");
+    return [tool.name, { tool, link, text, item: element("li", {}, link) }];
+  }));
+  const search = element("input", { type: "search" });
+  const [count, items] = [element("p", { class: "hint", role: "status" }), element("ul", { class: "tools" })];
+  /** The ranking knows whole words, so the tools that hold a part of one follow it. @param {string[]} ranked */
+  const list = (ranked) => {
+    const partial = [...entries].filter(([, { text }]) => hasEveryWord(text, search.value)).map(([name]) => name);
+    items.replaceChildren(...[...new Set([...ranked, ...partial])].flatMap((name) => entries.get(name)?.item ?? []));
+    items.scrollTop = 0;
+    count.textContent = `${items.children.length} of ${tools.length} tools`;
   };
-  search.addEventListener("input", filter);
-  filter();
-  const list = element("section", { class: "card", "aria-label": "Tools" },
-    element("label", { for: "search" }, "Search tools"), search, count,
-    element("ul", { class: "tools" }, ...entries.map(({ item }) => item)));
+  search.addEventListener("input", async () => {
+    const query = search.value;
+    count.textContent = "Searching…";
+    await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
+    if (query !== search.value) return;
+    const ranked = await poll(`search?${new URLSearchParams({ query })}`).then(({ names }) => names, () => []);
+    if (query === search.value) list(ranked);
+  });
+  list([]);
   const panel = element("section", { class: "card" });
 
-  /** What was typed into a form survives a look at another tool. @type {Map<string, HTMLElement[]>} */
+  /** What was typed into a form survives a look at another tool. @type {Map<string, Details>} */
   const opened = new Map();
   /** @param {string} name */
   const show = (name) => {
-    for (const { tool, link } of entries) markCurrent(link, tool.name === name);
-    const tool = tools.find((candidate) => candidate.name === name);
+    entries.forEach(({ link }, own) => markCurrent(link, own === name));
+    const tool = entries.get(name)?.tool;
     if (!tool) {
       const text = name ? `You have no tool named ${name}.` : "Choose a tool to read about it and run it.";
       panel.replaceChildren(element("h1", {}, "Tools"), element("p", { class: "hint" }, text));
       return;
     }
-    const nodes = opened.get(name) ?? details(tool);
-    opened.set(name, nodes);
+    const { nodes, refresh } = opened.get(name) ?? details(tool);
+    opened.set(name, { nodes, refresh });
     panel.replaceChildren(...nodes);
     nodes[0].focus();
+    refresh();
   };
-  return { node: element("div", { class: "columns" }, list, panel), show };
+  const finder = element("section", { class: "card", "aria-label": "Tools" }, labelled("Search tools", search), count, items);
+  return { node: element("div", { class: "columns" }, finder, panel), show };
 }

@@ -1,42 +1,102 @@
 // Chooses the widget for a schema, and holds those for single values.
 import { element } from "./dom.js";
-import { listWidget, objectWidget } from "./groups.js";
-import { display, isComposed } from "./schema.js";
+import { listWidget, objectWidget, unionWidget } from "./groups.js";
+import { alternatives, display, isComposed, onlyValue } from "./schema.js";
 
 /** @typedef {import("./field.js").Spec} Spec @typedef {import("./field.js").Widget} Widget */
 
+// A schema cannot say that a text is long, so the last word of its name does.
+const LONG_TEXT = /(^|[^a-z])(body|comment|contents?|description|diff|html|markdown|message|notes?|patch|prompt|script|sql|text)$/;
+const MAX_LINE = 256;
+
 /** @param {Spec} spec @returns {Widget} */
 export function widgetFor(spec) {
-  const { schema } = spec;
-  if (Array.isArray(schema.enum)) return choiceWidget(schema.enum);
-  if ("const" in schema) return choiceWidget([schema.const]);
-  if (schema.type === "boolean") return choiceWidget([true, false]);
+  const { schema, root, required } = spec;
+  if (schema["x-load-choices"]) return loadedChoiceWidget(schema["x-load-choices"]);
+  if (Array.isArray(schema.enum)) return choiceWidget(schema.enum, required);
+  if ("const" in schema) return choiceWidget([schema.const], required);
+  if (schema.type === "boolean") return choiceWidget([true, false], required);
   if (schema.type === "string") return textWidget(spec);
-  if (schema.type === "integer" || schema.type === "number") return numberWidget();
-  if (isComposed(schema)) return jsonWidget();
-  if (schema.type === "array") return listWidget(spec);
-  if (schema.type === "object" && (schema.properties || schema.additionalProperties === false)) return objectWidget(spec);
-  return jsonWidget();
+  if (schema.type === "integer" || schema.type === "number") return numberWidget(schema.writeOnly);
+  const branches = alternatives(schema, root);
+  const addsNoField = branches.every(({ properties = {} }) => Object.keys(properties).every((key) => key in (schema.properties ?? {})));
+  if (schema.properties && addsNoField) return objectWidget(spec);
+  if (branches.length > 1) {
+    const values = branches.map(onlyValue);
+    return values.includes(undefined) ? unionWidget(spec, branches) : choiceWidget(values, required);
+  }
+  if (schema.type === "array" && !isComposed(schema)) return listWidget(spec);
+  if (schema.type === "object" && schema.additionalProperties === false) return objectWidget(spec);
+  return jsonWidget(schema.type);
 }
 
-/** @param {unknown[]} values @returns {Widget} */
-function choiceWidget(values) {
-  const options = values.map((value) => new Option(display(value), JSON.stringify(value)));
-  const control = element("select", {}, new Option("(not set)", ""), ...options);
-  return { control, read: () => control.value || undefined };
+/** @param {unknown} value @returns {HTMLOptionElement} */
+function option(value) {
+  return new Option(display(value), JSON.stringify(value));
+}
+
+/** @param {unknown[]} values @param {boolean} required @returns {Widget & {control: HTMLSelectElement}} */
+function choiceWidget(values, required) {
+  const control = element("select", {}, ...(required && values.length === 1 ? [] : [new Option("(not set)", "")]), ...values.map(option));
+  /** @param {unknown} value */
+  const write = (value) => {
+    control.value = JSON.stringify(value) ?? control.options[0].value;
+    // A stored value may be one that the type no longer has.
+    if (control.selectedIndex < 0) control.appendChild(option(value)).selected = true;
+  };
+  return { control, read: () => control.value || undefined, write };
+}
+
+/** @param {() => Promise<string[]>} load @returns {Widget} */
+function loadedChoiceWidget(load) {
+  const widget = choiceWidget([], false);
+  const refresh = async () => {
+    const [values, chosen] = [await load(), widget.read()];
+    widget.control.replaceChildren(widget.control.options[0], ...values.map(option));
+    // Even if it is gone, since the call would otherwise go to another account.
+    widget.write(chosen && JSON.parse(chosen));
+  };
+  return { ...widget, refresh };
+}
+
+/** @param {HTMLInputElement | HTMLTextAreaElement} control @returns {Widget["write"]} */
+function textWriter(control) {
+  return (value) => (control.value = typeof value === "string" ? value : JSON.stringify(value) ?? "");
+}
+
+/** @param {boolean} isSecret @returns {HTMLInputElement} */
+function lineInput(isSecret) {
+  return element("input", { type: isSecret ? "password" : "text", autocomplete: isSecret ? "new-password" : "off" });
+}
+
+/**
+ * Even a line is a textarea, since an input drops the line breaks of pasted text.
+ * @param {boolean} isLong @returns {HTMLTextAreaElement}
+ */
+function textBox(isLong) {
+  const control = element("textarea", isLong ? { rows: "5", class: "long" } : { rows: "1", enterkeyhint: "go", autocapitalize: "off", spellcheck: "false" });
+  control.addEventListener("keydown", (event) => {
+    const runs = isLong ? event.ctrlKey || event.metaKey : !event.shiftKey;
+    if (event.key !== "Enter" || event.isComposing || !runs) return;
+    event.preventDefault();
+    control.form?.requestSubmit();
+  });
+  if (!isLong) control.addEventListener("input", () => (control.rows = Math.min(control.value.split("\n").length, 8)));
+  return control;
 }
 
 /** @param {Spec} spec @returns {Widget} */
-function textWidget({ schema }) {
-  // An input drops the line breaks of pasted text, so only short kinds of text get one.
-  const isLine = schema.format || schema.maxLength <= 256;
-  const control = isLine ? element("input", { type: "text" }) : element("textarea", { rows: "1" });
-  return { control, empty: '""', read: () => (control.value ? JSON.stringify(control.value) : undefined) };
+function textWidget({ name, schema }) {
+  const isSecret = schema.writeOnly || schema.format === "password";
+  const isNamedLong = LONG_TEXT.test(name.replace(/\B[A-Z]/g, "_$&").toLowerCase());
+  const isLong = schema.format === "json" || (isNamedLong && !schema.format && !(schema.maxLength <= MAX_LINE));
+  const control = isSecret ? lineInput(true) : textBox(isLong);
+  return { control, empty: '""', read: () => (control.value ? JSON.stringify(control.value) : undefined), write: textWriter(control) };
 }
 
-/** @returns {Widget} */
-function numberWidget() {
-  const control = element("input", { type: "text", autocomplete: "off" });
+/** @param {boolean} isSecret @returns {Widget} */
+function numberWidget(isSecret) {
+  const control = lineInput(isSecret);
   const read = () => {
     const text = control.value.trim();
     if (!text) return undefined;
@@ -45,17 +105,18 @@ function numberWidget() {
     const [, sign = "", whole, fraction, exponent = ""] = parts;
     return `${sign}${whole || "0"}${fraction ? `.${fraction}` : ""}${exponent}`;
   };
-  return { control, read };
+  return { control, read, write: textWriter(control) };
 }
 
-/** @returns {Widget} */
-function jsonWidget() {
-  const control = element("textarea", { class: "json", rows: "2", spellcheck: "false", placeholder: "JSON" });
+/** @param {unknown} type @returns {Widget} */
+function jsonWidget(type) {
+  const example = type === "object" ? '{"key": "value"}' : type === "array" ? "[1, 2]" : '"text", 12 or {"key": true}';
+  const control = Object.assign(textBox(true), { className: "json", rows: 2, spellcheck: false, placeholder: `JSON, such as ${example}` });
   const read = () => {
     const text = control.value.trim();
     if (!text) return undefined;
     JSON.parse(text);
     return text;
   };
-  return { control, read };
+  return { control, read, write: (value) => (control.value = JSON.stringify(value, null, 2) ?? "") };
 }

@@ -218,3 +218,6 @@ pub const MAX_FOUND_TOOLS: usize = 20;
 
 /// The most characters of a search that count.
 pub const MAX_SEARCH_CHARS: usize = 1_000;
+
+/// The most words that a search of records looks for one by one.
+pub const MAX_SEARCH_WORDS: usize = 16;

@@ -1,12 +1,12 @@
 // Uses the page at URL, which serves tools.toml, as a person would: node page.mjs URL KEY
 import assert from "node:assert/strict";
-import { createRequire } from "node:module";
 
-const { chromium } = createRequire(import.meta.url)(process.env.TOOLDEF_PLAYWRIGHT);
+import { checkScreen, launch } from "./browser.mjs";
+
 const [url, key] = process.argv.slice(2);
 const MARKUP = "<img src=x onerror=alert(1)><b>Loud</b>";
 
-const browser = await chromium.launch({ executablePath: process.env.TOOLDEF_CHROMIUM, args: ["--disable-quic"] });
+const browser = await launch();
 try {
   const page = await browser.newPage({ viewport: { width: 360, height: 740 } });
   const requests = [];
@@ -24,13 +24,17 @@ try {
       await keyboard.press("Tab");
     }
   };
-  const checkScreen = async () => {
+  const check = async () => {
     assert.equal(await page.locator("main img, main b").count(), 0);
-    assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "it scrolls sideways");
+    await checkScreen(page);
   };
   const errorOf = (target) =>
     target.evaluate((node) => document.getElementById(node.getAttribute("aria-describedby").split(" ")[0]).textContent);
 
+  await page.addInitScript(() => {
+    const { fetch } = window;
+    window.fetch = (address, options) => ((window.lastBody = options.body ?? window.lastBody), fetch(address, options));
+  });
   await page.goto(url);
   await field("API key").fill("wrong");
   await keyboard.press("Enter");
@@ -40,7 +44,7 @@ try {
   // By keyboard alone.
   await tabTo(field("Search tools"));
   await keyboard.type("LOUD");
-  assert.equal(await page.locator(".tools a:visible").count(), 1);
+  await page.getByText(/^1 of \d+ tools/).waitFor();
   await tabTo(page.getByRole("link", { name: "shout" }));
   await keyboard.press("Enter");
   await tabTo(field("text"));
@@ -49,10 +53,10 @@ try {
   await keyboard.press("Enter");
   assert.match(await page.locator(".result").textContent(), /HELLO/);
   assert((await page.locator("h1 + p").textContent()).startsWith(MARKUP));
-  await checkScreen();
+  await check();
 
   await field("Search tools").fill("post create");
-  await page.locator(".tools a:visible").click();
+  await page.getByRole("link", { name: "notes_create" }).click();
   await field("title").fill(MARKUP);
   await field("serial").fill("9007199254740993");
   await field("mood").selectOption("busy");
@@ -77,36 +81,35 @@ try {
   assert.match(await errorOf(field("emails[1]")), /email/);
   assert.match(await errorOf(field("count").last()), /1/);
   assert.equal(await page.locator("[aria-invalid]").count(), 2);
-  await checkScreen();
+  await check();
 
   await field("emails[1]").fill("bo@example.com");
   await field("count").last().fill("2");
   await press("Run");
   assert.match(await page.locator(".result").textContent(), /"serial": 9007199254740993/);
   assert.equal(
-    requests.at(-1).postData(),
+    await page.evaluate(() => window.lastBody),
     `{"title":"${MARKUP}","serial":9007199254740993,"mood":"busy","done":false,"due":null,` +
       '"emails":["ada@example.com","bo@example.com"],"plan":{"count":1,"next":{"count":2}},"extra":[1]}',
   );
 
   // The key outlives a reload, and the stored record reads back as text.
   await page.reload();
-  await field("Search tools").fill("get index");
-  await page.locator(".tools a:visible").click();
+  await page.getByRole("link", { name: "notes_index" }).click();
   await field("per_page").waitFor();
   await press("Run");
   assert((await page.locator(".result").textContent()).includes(MARKUP));
-  await checkScreen();
+  await check();
 
   await page.getByRole("link", { name: "Capabilities", exact: true }).click();
   await page.getByRole("row", { name: "guarded needed" }).waitFor();
-  await checkScreen();
+  await check();
   await page.getByRole("link", { name: "Prompt", exact: true }).click();
   await page.locator("pre", { hasText: "## shout" }).waitFor();
   await page.getByRole("row", { name: /^shout \d+$/ }).waitFor();
   await field("Style").selectOption("json");
   await page.locator("pre", { hasText: '"properties"' }).waitFor();
-  await checkScreen();
+  await check();
 
   assert.deepEqual(requests.map((request) => request.url()).filter((asked) => !asked.startsWith(url)), []);
   assert.deepEqual(faults, []);

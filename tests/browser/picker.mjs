@@ -1,19 +1,17 @@
 // Connects a provider and picks a file, on a page that serves ../oauth/tools.toml: node picker.mjs URL KEY
 import assert from "node:assert/strict";
-import { createRequire } from "node:module";
 
-const { chromium } = createRequire(import.meta.url)(process.env.TOOLDEF_PLAYWRIGHT);
+import { checkScreen, launch } from "./browser.mjs";
+
 const [url, key] = process.argv.slice(2);
 
-const browser = await chromium.launch({ executablePath: process.env.TOOLDEF_CHROMIUM, args: ["--disable-quic"] });
+const browser = await launch();
 try {
   const page = await browser.newPage({ viewport: { width: 360, height: 740 } });
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
-  page.on("dialog", (dialog) => dialog.accept());
   const press = (name) => page.getByRole("button", { name, exact: true }).press("Enter");
   const follow = (name) => page.getByRole("link", { name }).first().click();
-  const fits = async () => assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "it scrolls sideways");
 
   await page.goto(`${url}#connections`);
   await page.getByLabel("API key").fill(key);
@@ -28,8 +26,9 @@ try {
   await page.getByLabel("url", { exact: true }).fill("postgres://u:planted@db.invalid/shop");
   await press("Save");
   await page.getByRole("row", { name: /production postgres/ }).waitFor();
-  await fits();
+  await checkScreen(page);
   await press("Remove production");
+  await press("Remove it");
   await page.getByText("None yet.").waitFor();
 
   await follow("Tools");
@@ -42,8 +41,7 @@ try {
   await press("Reports/");
   await press("More");
   await page.getByRole("button", { name: "March" }).waitFor();
-  await fits();
-  if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
+  await checkScreen(page);
   await press("March");
   assert.equal(await page.getByLabel("id", { exact: true }).inputValue(), "r2");
   await press("Run");

@@ -72,7 +72,7 @@ tools:
       kinds: {items: string, in: query, separator: ","}
       folder:
         type: string
-        picker: {resource_type: file, filter: {text: ""}, display_field: title, value_field: key, search_enabled: true, hierarchy: true}
+        picker: {resource_type: file, filter: {text: ""}, display_field: title, value_field: key, fills: {folder: key}, search_enabled: true, hierarchy: true}
     http:
       method: post
       path: /folders/{folder}

@@ -1,11 +1,11 @@
-//! The web page: its files, its endpoints, and its use in Chromium.
+//! The web page: its files, its endpoints, and its use in Chromium and Firefox.
 
 use std::{fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
 use tooldef_runtime::{executor::Executor, rest::HttpServer, store::Store};
 
-use crate::support::{Folder, Run, catalog, http_server::Server, scratch_crate::WORKSPACE};
+use crate::support::{Folder, Run, catalog, http_server::Server, scratch_crate::WORKSPACE, shared};
 
 const TOOLS: &str = include_str!("../browser/tools.toml");
 
@@ -25,7 +25,15 @@ fn every_file_is_served_without_a_key_and_under_a_strict_policy() {
         assert_eq!(reply.status, 200, "{name}");
         assert!(reply.head.contains("content-security-policy: default-src 'none'"), "{name}");
     }
-    for line in ["GET /ui/tools", "GET /ui/prompt", "POST /ui/call?tool=shout"] {
+    for line in [
+        "GET /ui/tools",
+        "GET /ui/prompt",
+        "GET /ui/caller",
+        "GET /ui/search",
+        "GET /ui/revision",
+        "POST /ui/check",
+        "POST /ui/call?tool=shout",
+    ] {
         assert_eq!(server.request(line, &[], "").status, 401, "{line}");
     }
 }
@@ -43,6 +51,7 @@ fn the_endpoints_offer_only_the_callers_tools_and_repair_nothing() {
         assert!(listing.contains("shout"), "{listing}");
         assert!(!listing.contains("hidden_helper") && !listing.contains("guarded"), "{listing}");
     }
+    assert_eq!(get("search?query=shout+guarded+helper").json()["names"], json!(["shout"]));
     assert_eq!(get("prompt?style=verse").status, 400);
     assert!(call("shout", json!({"text": "hi"})).json()["text"].as_str().unwrap().contains("HI"));
     assert_eq!(call("hidden_helper", json!({"text": "hi"})).status, 404);
@@ -52,22 +61,54 @@ fn the_endpoints_offer_only_the_callers_tools_and_repair_nothing() {
     assert_eq!(refused.json()["error"]["errors"][0]["path"], "/text");
 }
 
-fn use_in_chromium(url: &str, key: &str) {
-    let script = Path::new(WORKSPACE).join("tests/browser/page.mjs");
-    Run::of(Command::new("node").arg(script).args([url, key]), b"").ok();
+pub fn in_browser(browser: &str, script: &str, arguments: &[&str]) {
+    let mut node = Command::new("node");
+    node.arg(Path::new(WORKSPACE).join("tests/browser").join(script)).args(arguments);
+    node.env("TOOLDEF_BROWSER", browser).env("TOOLDEF_BINARY", env!("CARGO_BIN_EXE_tooldef"));
+    Run::of(node.env("TOOLDEF_NOTION_TOOLS", shared("corpus/mcp/notion.json")), b"").ok();
 }
 
-#[test]
-#[ignore = "needs Chromium and playwright-core"]
-fn a_person_runs_tools_from_the_page() {
+fn a_person_runs_tools(browser: &str) {
     let folder = Folder::project(TOOLS);
     let key = new_key(&folder, &[]);
     let server = Server::start(&folder, &[]);
-    use_in_chromium(&server.url("/"), &key);
+    in_browser(browser, "page.mjs", &[&server.url("/"), &key]);
 }
 
+macro_rules! in_each_browser {
+    ($($browser:ident),*) => {$(
+        mod $browser {
+            #[test]
+            #[ignore = "needs the browsers"]
+            fn a_person_runs_tools() {
+                super::a_person_runs_tools(stringify!($browser));
+            }
+
+            #[test]
+            #[ignore = "needs the browsers and ../shared"]
+            fn forms_send_what_was_meant() {
+                super::in_browser(stringify!($browser), "forms.mjs", &[]);
+            }
+
+            #[test]
+            #[ignore = "needs the browsers and oidc-provider"]
+            fn keys_and_connections_leave_nobody_stuck() {
+                super::in_browser(stringify!($browser), "accounts.mjs", &[]);
+            }
+
+            #[test]
+            #[ignore = "needs the browsers"]
+            fn a_large_catalog_is_usable_on_a_phone() {
+                super::in_browser(stringify!($browser), "catalogs.mjs", &[]);
+            }
+        }
+    )*};
+}
+
+in_each_browser!(chromium, firefox);
+
 #[test]
-#[ignore = "needs Chromium and playwright-core"]
+#[ignore = "needs the browsers"]
 fn the_page_works_under_a_prefix() {
     let folder = Folder::project(TOOLS);
     let key = new_key(&folder, &[]);
@@ -76,5 +117,5 @@ fn the_page_works_under_a_prefix() {
         let executor = Executor::builder(catalog(TOOLS)).store(store).build().unwrap();
         axum::Router::new().nest("/apps/my-tools", HttpServer::new(executor).router())
     });
-    use_in_chromium(&server.url("/apps/my-tools"), &key);
+    in_browser("chromium", "page.mjs", &[&server.url("/apps/my-tools"), &key]);
 }

@@ -93,6 +93,8 @@ section! {
         display_field: String,
         /// The item's field that becomes the value. The default is `id`.
         value_field: String,
+        /// Other arguments that a choice fills, each with the item's field for it.
+        fills: Named<String>,
         /// Whether to offer search.
         search_enabled: bool,
         /// Whether to offer folders.

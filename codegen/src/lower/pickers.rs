@@ -68,6 +68,9 @@ pub(super) fn pickers(
             filter: values(&spec.filter),
             display_field: given(&spec.display_field).map_or("name", String::as_str).to_owned(),
             value_field: given(&spec.value_field).map_or("id", String::as_str).to_owned(),
+            fills: each(&spec.fills)
+                .map(|(name, field)| (name.clone(), field.value.clone()))
+                .collect(),
             search_enabled: given(&spec.search_enabled) == Some(&true),
             hierarchy: given(&spec.hierarchy) == Some(&true),
             resource_type,
@@ -99,6 +102,8 @@ pub(super) fn check(
     }
     for (tool, spec) in catalog.tools().zip(tools.values()) {
         for (argument, written) in written(&spec.value) {
+            each(&written.value.fills)
+                .for_each(|(name, field)| check_argument(tool, name, field.key, diagnostics));
             let Some(picker) = tool.settings().pickers.get(argument) else { continue };
             let provider = picker.provider.as_deref().and_then(|name| providers.get(name));
             let listings = provider.and_then(|provider| given(&provider.value.pickers));

@@ -48,6 +48,27 @@ impl Tool<'_> {
         !self.may_only_read() || settings.hints.read_only.map_or(writes_by_nature, |reads| !reads)
     }
 
+    /// Whether anything shows that it deletes or overwrites. MCP's hint is also true where nothing is known.
+    #[cfg(feature = "rest")]
+    pub(crate) fn is_destructive(self) -> bool {
+        use super::routes::Method;
+        let settings = self.settings();
+        let by_nature = match &settings.backend {
+            BackendSettings::Http(http) => matches!(http.method, Method::Delete | Method::Put),
+            BackendSettings::Sql(sql) => sql.write,
+            BackendSettings::Builtin(name) => {
+                ["write_file", "run_command"].contains(&name.as_str())
+            }
+            _ => false,
+        };
+        let deletes = self.route().is_some_and(|route| route.method == Method::Delete);
+        let by_capability = self.needs("edit_files") || self.needs("execute_code");
+        settings
+            .hints
+            .destructive
+            .unwrap_or(!self.is_read_only() && (by_nature || deletes || by_capability))
+    }
+
     fn may_only_read(self) -> bool {
         self.is_bounded()
             && !self.needs("edit_files")

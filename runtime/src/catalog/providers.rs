@@ -15,6 +15,8 @@ pub const CONNECTION_ARGUMENT: &str = "connection_id";
 pub const SAVED_RESOURCE_ARGUMENT: &str = "integration_resource_id";
 /// The secret in which a saved database has its address.
 pub const DATABASE_SECRET: &str = "url";
+/// How that secret is written.
+pub const DATABASE_HINT: &str = "Write postgres://USER:PASSWORD@HOST:PORT/NAME, with the password percent-encoded, or sqlite://PATH.";
 
 /// Its texts are templates of [`Setting`]s.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -97,6 +99,9 @@ pub struct Picker {
     pub filter: Map<String, Value>,
     pub display_field: String,
     pub value_field: String,
+    /// The item's field for each other argument.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fills: BTreeMap<String, String>,
     pub search_enabled: bool,
     pub hierarchy: bool,
 }
@@ -180,6 +185,8 @@ impl Provider {
 pub struct SavedResourceNeeds<'a> {
     pub fields: BTreeSet<&'a str>,
     pub secrets: BTreeSet<&'a str>,
+    /// The form that a field or secret must have, where that is known.
+    pub hints: BTreeMap<&'a str, &'a str>,
 }
 
 impl RunSettings {
@@ -188,7 +195,9 @@ impl RunSettings {
         for tool in &self.tools {
             let Some(name) = &tool.access.resource_type else { continue };
             let is_sql = matches!(tool.backend, BackendSettings::Sql(_));
-            types.entry(name).or_default().secrets.extend(is_sql.then_some(DATABASE_SECRET));
+            let needs = types.entry(name).or_default();
+            needs.secrets.extend(is_sql.then_some(DATABASE_SECRET));
+            needs.hints.extend(is_sql.then_some((DATABASE_SECRET, DATABASE_HINT)));
         }
         for provider in self.providers.values() {
             let Some(name) = &provider.resource_type else { continue };

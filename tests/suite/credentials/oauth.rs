@@ -228,6 +228,5 @@ fn a_person_connects_and_picks_a_file_inside_a_folder() {
     let folder = Folder::empty();
     let oauth = OauthServer::start(&folder);
     let (key, server) = (folder.key("ada", "lab"), oauth.replica(&folder));
-    let script = Path::new(WORKSPACE).join("tests/browser/picker.mjs");
-    Run::of(Command::new("node").arg(script).args([&server.url("/"), &key]), b"").ok();
+    crate::page::in_browser("chromium", "picker.mjs", &[&server.url("/"), &key]);
 }

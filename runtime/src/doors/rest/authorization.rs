@@ -14,10 +14,14 @@ use super::{
     request::{self, Segments, segment},
 };
 use crate::{
-    executor::Executor,
+    doors::served::Served,
+    executor::{Executor, finish::conceal},
     limits::AUTHORIZATION_LIFETIME,
-    services::{Caller, credentials::AuthorizationRequest, store::digest},
+    services::{Caller, credentials::AuthorizationRequest, network::encoded, store::digest},
 };
+
+/// So that it fits in a cookie, in any script.
+const MAX_CAUSE_CHARS: usize = 300;
 
 /// One for each flow, so that two tabs do not disturb each other.
 fn cookie_name(state: &str) -> String {
@@ -57,9 +61,10 @@ pub(super) async fn begin(
 }
 
 /// The provider sends the browser here, with no API key. The flow itself names the user.
+/// A failure also leads back to the page, which reads its cause from a cookie.
 pub(super) async fn finish(
     State(executor): State<Executor>,
-    Extension(public_url): Extension<PublicUrl>,
+    (Extension(public_url), Extension(served)): (Extension<PublicUrl>, Extension<Served>),
     (uri, headers): (OriginalUri, HeaderMap),
     path: Segments,
 ) -> Result<Response, ApiError> {
@@ -72,14 +77,27 @@ pub(super) async fn finish(
             lines.flat_map(|line| line.split(';')).filter_map(|it| it.trim().split_once('='));
         cookies.find(|(own, _)| *own == name).map(|(_, secret)| secret.to_owned())
     };
-    executor
+    let outcome = executor
         .finish_authorization(
             segment(&path, "provider"),
             uri.query().unwrap_or_default(),
             secret_for,
         )
-        .await?;
+        .await;
+    let is_browser = headers
+        .get(header::ACCEPT)
+        .and_then(|it| it.to_str().ok())
+        .is_some_and(|it| it.contains("text/html"));
+    let cookie = match outcome {
+        Ok(_) => format!("{name}=; Path=/; Max-Age=0"),
+        Err(mut error) if is_browser => {
+            conceal(&mut error, &served.0.id);
+            let cause: String = error.message.chars().take(MAX_CAUSE_CHARS).collect();
+            format!("tooldef_oauth_failure={}; Path=/; Max-Age=60; SameSite=Lax", encoded(&cause))
+        }
+        Err(error) => return Err(error.into()),
+    };
     let root = public_url.root(&uri, "/api/integrations/", &headers);
-    let cleared = [(header::SET_COOKIE, format!("{name}=; Path=/; Max-Age=0"))];
-    Ok((cleared, Redirect::to(&format!("{root}#connections"))).into_response())
+    Ok(([(header::SET_COOKIE, cookie)], Redirect::to(&format!("{root}#connections")))
+        .into_response())
 }

@@ -9,6 +9,7 @@ mod identity;
 mod integrations;
 mod journal;
 mod page;
+mod page_api;
 mod pickers;
 mod public_url;
 mod request;
@@ -170,7 +171,7 @@ impl Lasting {
         let public_url = axum::Extension(self.public_url.clone());
         let callers = Arc::new((Arc::clone(&self.identity), executor.clone()));
         let private = tools::routes(executor.catalog())
-            .merge(page::api(self.reloads))
+            .merge(page_api::routes(self.reloads))
             .merge(approvals::routes())
             .merge(integrations::routes().layer(public_url.clone()))
             .route("/api/{*rest}", any(not_found))

@@ -44,7 +44,11 @@ pub(super) async fn list(
     };
     let unsearched = search.filter(|_| listing.search.is_none()).map(|text| text.to_lowercase());
     let items = items.and_then(Value::as_array).into_iter().flatten();
-    let items = items.filter(|item| unsearched.as_ref().is_none_or(|text| mentions(item, text)));
+    let items = items.filter(|item| {
+        unsearched
+            .as_ref()
+            .is_none_or(|text| text.split_whitespace().all(|word| mentions(item, word)))
+    });
     let data: Value = items.map(|item| marked(listing, item.clone())).collect();
     Ok(Json(json!({ "data": data, "meta": { "next_cursor": content.get("next_cursor") } })))
 }

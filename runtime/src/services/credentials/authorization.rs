@@ -94,7 +94,13 @@ impl Account {
         let keyring = self.keys()?.for_writing(database).await?;
         let seal = |_| keyring.seal(&self.binding(NO_LABEL, provider), oauth);
         let client = oauth.discovery.as_ref().map(seal).transpose()?;
-        oauth.client_secret.as_deref().map(expand).transpose()?;
+        let settings = [Some(&oauth.client_id), oauth.client_secret.as_ref()];
+        if let Some(error) = settings.into_iter().flatten().find_map(|it| expand(it).err()) {
+            // It names a variable and no value, so a remote caller may see it.
+            return Err(ToolError::forbidden(format!(
+                "Signing in to {provider} is not set up here. {error}"
+            )));
+        }
         let origins = Some(origins_digest(&self.origins_of_grant(provider, oauth)?)?);
 
         let (state, secret) = (random_text::<24>()?, random_text::<32>()?);

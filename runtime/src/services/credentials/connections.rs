@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Account, checked_name,
     keys::{Binding, CONNECTIONS},
+    now_ms,
     origins::Origins,
     resolve::Need,
 };
@@ -32,6 +33,8 @@ pub struct Connection {
     pub scopes: Option<Vec<String>>,
     /// The provider has ended the grant, so the user must connect again.
     pub is_revoked: bool,
+    /// Its token has run out, and cannot be refreshed. Only [`Account::connections`] finds that out.
+    pub is_expired: bool,
     /// When it was first made.
     pub created_at: String,
 }
@@ -87,7 +90,14 @@ pub(super) fn split_scopes(joined: &str) -> Vec<String> {
 impl Account {
     /// The caller's connections, oldest first, to the providers whose tools it may call.
     pub async fn connections(&self) -> Result<Vec<Connection>, ToolError> {
-        let all = self.stored().await?.into_iter().map(|stored| stored.connection);
+        let has_run_out = |tokens: Tokens| {
+            tokens.refresh.is_none() && tokens.expires_at.is_some_and(|end| end <= now_ms())
+        };
+        // With a wrong key they are still listed, so that they can be removed.
+        let all = self.stored().await?.into_iter().map(|stored| Connection {
+            is_expired: self.tokens(&stored).is_ok_and(has_run_out),
+            ..stored.connection
+        });
         Ok(all.filter(|connection| self.may_use_provider(&connection.provider)).collect())
     }
 
@@ -133,7 +143,15 @@ impl Account {
                 let scopes = scopes.filter(|scopes| !scopes.is_empty());
                 let (scopes, is_revoked) =
                     (scopes.as_deref().map(split_scopes), revoked_at.is_some());
-                let connection = Connection { id, label, provider, scopes, is_revoked, created_at };
+                let connection = Connection {
+                    id,
+                    label,
+                    provider,
+                    scopes,
+                    is_revoked,
+                    is_expired: false,
+                    created_at,
+                };
                 Stored { connection, sealed, version }
             };
         Ok(self
@@ -261,6 +279,7 @@ impl Account {
                     provider,
                     scopes,
                     is_revoked: false,
+                    is_expired: false,
                     created_at,
                 });
             }

@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     call::ToolError,
-    catalog::{Tool, providers::SAVED_RESOURCE_ARGUMENT},
+    catalog::{
+        Tool,
+        providers::{DATABASE_HINT, DATABASE_SECRET, SAVED_RESOURCE_ARGUMENT},
+    },
     limits::{MAX_CONNECTIONS_PER_USER, MAX_SECRET_BYTES},
     services::store::{database::Param::Text, now},
 };
@@ -25,6 +28,12 @@ const ORIGINS: &str = "{origins}";
 fn with_origins(mut secrets: Texts, origins: &ApiOrigins) -> Result<Texts, ToolError> {
     secrets.insert(ORIGINS.to_owned(), serde_json::to_string(origins)?);
     Ok(secrets)
+}
+
+fn is_database_url(text: &str) -> bool {
+    let is_postgres =
+        |url: url::Url| matches!(url.scheme(), "postgres" | "postgresql") && url.has_authority();
+    text.trim().starts_with("sqlite:") || url::Url::parse(text).is_ok_and(is_postgres)
 }
 
 /// A database or project that a user has saved. It holds no secret.
@@ -229,6 +238,13 @@ impl Account {
                     "A `{kind}` resource needs the {what} `{name}`."
                 )));
             }
+        }
+        if needs.hints.contains_key(DATABASE_SECRET)
+            && !new.secrets.get(DATABASE_SECRET).is_some_and(|it| is_database_url(it))
+        {
+            let message =
+                format!("`{DATABASE_SECRET}` is not a database's address. {DATABASE_HINT}");
+            return Err(ToolError::invalid(message).argument(DATABASE_SECRET));
         }
         let texts = new.fields.iter().chain(&new.secrets);
         if texts.map(|(name, value)| name.len() + value.len()).sum::<usize>() > MAX_SECRET_BYTES {

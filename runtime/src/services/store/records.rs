@@ -15,7 +15,7 @@ use super::{
 use crate::{
     call::ToolError,
     catalog::routes::RecordTool,
-    limits::{MAX_RECORD_BYTES, MAX_SHOWN_RELATIONSHIPS},
+    limits::{MAX_RECORD_BYTES, MAX_SEARCH_WORDS, MAX_SHOWN_RELATIONSHIPS},
     schema::json::shorten,
     services::Caller,
 };
@@ -161,9 +161,14 @@ impl Table<'_> {
                 placeholder(terms::exact(value))
             );
         }
-        if !search.is_empty() {
+        let mut words: Vec<&str> = search.split_whitespace().take(MAX_SEARCH_WORDS + 1).collect();
+        if words.len() > MAX_SEARCH_WORDS {
+            // So long a text is a quotation, and is looked for as it stands.
+            words = vec![search];
+        }
+        for word in words {
             let (needle, position) =
-                (placeholder(terms::folded(search)), self.database.pick("instr", "strpos"));
+                (placeholder(terms::folded(word)), self.database.pick("instr", "strpos"));
             let holds = |field: &String| {
                 format!(
                     "{position}(terms ->> {}, {needle}) > 0",

@@ -1,0 +1,31 @@
+// Modal dialogs.
+import { actionForm, submitButton } from "./actions.js";
+import { button, element, newId } from "./dom.js";
+
+/** @param {string} title @param {(Node | string)[]} children @returns {HTMLDialogElement} */
+export function openDialog(title, ...children) {
+  const id = newId();
+  const dialog = element("dialog", { class: "card", "aria-labelledby": id }, element("h2", { id }, title), ...children);
+  dialog.addEventListener("close", () => dialog.remove());
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/**
+ * Stays open until `submit` succeeds, or the person gives up.
+ * @param {string} title @param {string} action @param {() => boolean | Promise<boolean>} submit @param {Node[]} children
+ * @returns {Promise<boolean>} whether it succeeded
+ */
+export function formDialog(title, action, submit, ...children) {
+  const finish = async () => (await submit()) && dialog.close("done");
+  // Cancel is first, so that a question with no field does not start on its dangerous answer.
+  const buttons = element("p", { class: "row" }, button("Cancel", () => dialog.close()), submitButton(action));
+  const dialog = openDialog(title, actionForm(finish, ...children, buttons));
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "done")));
+}
+
+/** @param {string} question @param {string} consequence @param {string} action @returns {Promise<boolean>} */
+export function confirmed(question, consequence, action) {
+  return formDialog(question, action, () => true, element("p", {}, consequence));
+}

@@ -1,0 +1,167 @@
+//! The endpoints under `/ui/`, which only the web page uses.
+
+use std::sync::{Arc, OnceLock};
+
+use axum::{
+    Extension, Json, Router,
+    extract::{Request, State},
+    http::Uri,
+    routing::{get, post},
+};
+use serde_json::{Value, json};
+
+use super::{
+    call::{Client, Written},
+    error::ApiError,
+    request,
+};
+use crate::{
+    call::{ToolError, Toolset},
+    catalog::{Tool, routes::Operation},
+    emit::{PromptOptions, estimate_tokens},
+    executor::{Caller, Executor},
+    limits::MAX_SEARCH_CHARS,
+    services::aside,
+};
+
+/// They need a [`Caller`].
+pub(super) fn routes(reloads: bool) -> Router<Executor> {
+    let known = Arc::new(OnceLock::new());
+    let revision = async move |State(executor): State<Executor>| {
+        Json(json!({ "revision": reloads.then(|| known.get_or_init(|| revision(&executor))) }))
+    };
+    Router::new()
+        .route("/ui/revision", get(revision))
+        .route("/ui/tools", get(tools))
+        .route("/ui/prompt", get(prompt))
+        .route("/ui/caller", get(caller))
+        .route("/ui/search", get(search))
+        .route("/ui/check", post(check))
+        .route("/ui/call", post(call))
+}
+
+async fn tools(
+    State(executor): State<Executor>,
+    Extension(caller): Extension<Caller>,
+) -> Json<Value> {
+    let tools = described(&executor.tools(&caller));
+    let capabilities = executor.catalog().capabilities().iter();
+    let capabilities: Vec<Value> = capabilities
+        .map(|it| json!({ "name": it.name(), "description": it.description() }))
+        .collect();
+    Json(
+        json!({ "tools": tools, "capabilities": capabilities, "is_approver": caller.decides_for_others() }),
+    )
+}
+
+/// From what the page shows, so that replicas with the same definitions agree.
+fn revision(executor: &Executor) -> String {
+    crate::services::store::digest(&described(&executor.tools(&Caller::local())).to_string())
+}
+
+/// By this the page tells whether a new key is the same person's.
+async fn caller(Extension(caller): Extension<Caller>) -> Json<Value> {
+    let limit = caller.capabilities().map(|set| set.iter().collect::<Vec<&str>>());
+    Json(json!([caller.user(), caller.workspace(), limit, caller.decides_for_others()]))
+}
+
+async fn search(
+    State(executor): State<Executor>,
+    Extension(caller): Extension<Caller>,
+    uri: Uri,
+) -> Result<Json<Value>, ApiError> {
+    let query: String =
+        parameter(&uri, "query")?.unwrap_or_default().chars().take(MAX_SEARCH_CHARS).collect();
+    let find = move || {
+        executor.tools(&caller).search(&query).into_iter().map(Tool::name).collect::<Value>()
+    };
+    Ok(Json(json!({ "names": aside(find).await? })))
+}
+
+fn described(tools: &Toolset<'_>) -> Value {
+    tools.tools().map(|tool| describe(tool, tools)).collect()
+}
+
+/// For an update, the tool that fetches its record.
+fn shown_by<'a>(tool: Tool<'_>, tools: &Toolset<'a>) -> Option<&'a str> {
+    let own = tool.settings().records.as_ref().filter(|it| it.operation == Operation::Update)?;
+    let shows = |other: &Tool<'_>| {
+        other
+            .settings()
+            .records
+            .as_ref()
+            .is_some_and(|it| it.name == own.name && it.operation == Operation::Show)
+    };
+    tools.tools().find(shows).map(Tool::name)
+}
+
+fn describe(tool: Tool<'_>, tools: &Toolset<'_>) -> Value {
+    json!({
+        "name": tool.name(),
+        "description": tool.description_with_rules(false),
+        "summary": tool.short_description(),
+        "capabilities": tool.capabilities().map(|it| it.name()).collect::<Vec<_>>(),
+        "route": tool.route().map(|route| format!("{} {}", route.method.as_str().to_uppercase(), route.path())),
+        "prompt_tokens": tool.prompt_tokens(),
+        "schema": tool.schema_with_pickers(),
+        "is_destructive": tool.is_destructive(),
+        "secret_arguments": tool.settings().secret_args,
+        "provider": tool.provider(),
+        "resource_type": tool.settings().access.resource_type,
+        "shown_by": shown_by(tool, tools),
+    })
+}
+
+async fn prompt(
+    State(executor): State<Executor>,
+    Extension(caller): Extension<Caller>,
+    uri: Uri,
+) -> Result<Json<Value>, ApiError> {
+    let mut options = PromptOptions::default();
+    if let Some(style) = parameter(&uri, "style")? {
+        options = options.style(style.parse().map_err(ApiError::malformed)?);
+    }
+    let text = executor.tools(&caller).prompt_with(options);
+    Ok(Json(json!({ "tokens": estimate_tokens(&text), "text": text })))
+}
+
+async fn named_call(request: Request) -> Result<(String, Value), ApiError> {
+    let name = parameter(request.uri(), "tool")?
+        .ok_or_else(|| ApiError::malformed("The query must name a `tool`."))?;
+    Ok((name, Value::Object(request::json_body(request).await?)))
+}
+
+/// Validates a call, and runs nothing.
+async fn check(
+    State(executor): State<Executor>,
+    Extension(caller): Extension<Caller>,
+    request: Request,
+) -> Result<Json<Value>, ApiError> {
+    let (name, arguments) = named_call(request).await?;
+    let verdict = aside(move || executor.tools(&caller).validate_strict(&name, arguments)).await?;
+    verdict.map_err(|refusal| ApiError::of_call(ToolError::refused(refusal)))?;
+    Ok(Json(json!({})))
+}
+
+async fn call(mut client: Client, request: Request) -> Result<Json<Value>, ApiError> {
+    client.door = "page";
+    let (name, arguments) = named_call(request).await?;
+    let started = std::time::Instant::now();
+    let content = client.call_to_write(&name, arguments).await?;
+    let seconds = started.elapsed().as_secs_f64();
+    let is_json = !matches!(content, Written::Value(Value::String(_)));
+    // Written out here, because a browser would round large integers.
+    let text = match content {
+        Written::Value(Value::String(text)) | Written::JsonText(text) => text,
+        Written::Value(content) => format!("{content:#}"),
+    };
+    Ok(Json(Value::from_iter([
+        ("text", Value::from(text)),
+        ("is_json", is_json.into()),
+        ("seconds", seconds.into()),
+    ])))
+}
+
+fn parameter(uri: &Uri, name: &str) -> Result<Option<String>, ApiError> {
+    request::take_one(&mut request::query(uri.query())?, name)
+}
