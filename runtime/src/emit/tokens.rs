@@ -36,7 +36,7 @@ const SPACES_PER_TOKEN: usize = 8;
 
 /// How many tokens a model reads for this text, erring high. Time is linear in its length.
 ///
-/// It is an estimate, not a bound: `docs/prompt.md` gives its measured error.
+/// It is an estimate, not a bound: `docs/performance.md` gives its measured error.
 pub fn estimate_tokens(text: &str) -> usize {
     let same_piece = |a: &u8, b: &u8| {
         (a.is_ascii_alphabetic() && b.is_ascii_lowercase()) || (*a == b' ' && *b == b' ')
