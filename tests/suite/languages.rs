@@ -291,8 +291,8 @@ fn an_application_runs_each_providers_replies() {
 #[ignore = "needs the packages and Ollama"]
 fn the_documented_agents_run_on_the_official_sdks() {
     crate::ollama_live::client();
-    let pages = [include_str!("../../docs/python.md"), include_str!("../../docs/typescript.md")];
-    for (language, page) in ["python", "typescript"].into_iter().zip(pages) {
+    let page = include_str!("../../docs/guides/own-loop.md");
+    for language in ["python", "typescript"] {
         let project = Project::new(language);
         for (_, block) in blocks(page).filter(|(kind, _)| *kind == language) {
             project.folder.write(named_path(block).unwrap(), format!("{block}\n"));

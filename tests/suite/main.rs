@@ -19,6 +19,8 @@ mod finish;
 mod generated_rust;
 mod generated_types;
 mod grammar;
+#[cfg(target_os = "linux")]
+mod guides;
 mod http_tools;
 mod http_wire;
 mod import_command;

@@ -1,0 +1,227 @@
+//! Follows each guide from an empty folder, with the installed wheel or npm package.
+//!
+//! Blocks are read as in `docs.rs`. Those marked `sh` install things, which
+//! `.ci/services/packages.sh` has done.
+
+use std::{
+    env, fs,
+    net::{TcpListener, TcpStream},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+
+use crate::{
+    docs::{blocks, named_path, shows, steps},
+    support::{
+        Folder, Run,
+        scratch_crate::{ScratchCrate, WORKSPACE},
+        scripted_ollama::{Reply, ScriptedOllama},
+    },
+};
+
+fn guide(name: &str) -> String {
+    fs::read_to_string(format!("{WORKSPACE}/docs/guides/{name}.md")).unwrap()
+}
+
+fn installed(path: &str) -> PathBuf {
+    let packages = env::var_os("TOOLDEF_PACKAGES");
+    Path::new(&packages.expect("TOOLDEF_PACKAGES: see .ci/services/packages.sh")).join(path)
+}
+
+/// Puts a folder at the front of the shell's `PATH`.
+fn prefer(shell: &mut Command, folder: &Path) {
+    let own = shell.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, value)| value);
+    let path = own.map_or_else(|| env::var_os("PATH").unwrap(), ToOwned::to_owned);
+    let folders = [folder.to_owned()].into_iter().chain(env::split_paths(&path));
+    shell.env("PATH", env::join_paths(folders).unwrap());
+}
+
+/// A command that a guide leaves running.
+struct Background(Child);
+
+impl Background {
+    fn listening(shell: &mut Command, port: u16) -> Self {
+        let mut server = Self(shell.stdin(Stdio::null()).spawn().unwrap());
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while TcpStream::connect(("127.0.0.1", port)).is_err() {
+            let is_running = server.0.try_wait().unwrap().is_none();
+            assert!(is_running && Instant::now() < deadline, "{shell:?} does not listen");
+            thread::sleep(Duration::from_millis(50));
+        }
+        server
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+/// Does in `folder` what the guide says. `prepare` sees each command's line, and sets up its shell.
+fn follow(guide: &str, folder: &Path, prepare: impl Fn(&str, &mut Command)) {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    // What the guides write for a server's port.
+    let guide = [":8080", ":8000", " 8000"].iter().fold(guide.to_owned(), |guide, written| {
+        guide.replace(written, &format!("{}{port}", &written[..1]))
+    });
+    let home = Folder::empty();
+    let (mut exports, mut background, mut compared) = (String::new(), Vec::new(), 0);
+    for (language, block) in blocks(&guide) {
+        if let Some(path) = named_path(block) {
+            let path = folder.join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, format!("{block}\n")).unwrap();
+        }
+        if language != "console" {
+            continue;
+        }
+        for (line, shown) in steps(block) {
+            let shell = |script: String| {
+                let mut shell = Command::new("/bin/sh");
+                shell.args(["-c", &script]).current_dir(folder);
+                shell.env("XDG_DATA_HOME", home.path()).env_remove("TOOLDEF_DATABASE_URL");
+                shell.env_remove("TOOLDEF_BINARY").env("no_proxy", "127.0.0.1");
+                prepare(line, &mut shell);
+                shell
+            };
+            if line.starts_with("export ") {
+                exports += &format!("{line}; ");
+            } else if let Some(server) = line.strip_suffix(" &") {
+                let mut server = shell(format!("{exports}exec {server}"));
+                background.push(Background::listening(&mut server, port));
+            } else if line == "kill $!" {
+                assert!(background.pop().is_some());
+            } else {
+                let run = Run::of(&mut shell(format!("exec 2>&1; {exports}{line}")), b"");
+                let shows_failure = shown
+                    .iter()
+                    .any(|line| line.starts_with("error") || line.contains(r#""error":{"#));
+                assert!(
+                    (run.code == 0 || shows_failure)
+                        && shows(&shown, &run.stdout.lines().collect::<Vec<_>>()),
+                    "`{line}` ended with {}, and printed:\n{}",
+                    run.code,
+                    run.stdout
+                );
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 0 && background.is_empty());
+}
+
+/// Returns the folder as the guide leaves it.
+fn follow_with_the_wheel(name: &str, prepare: impl Fn(&mut Command)) -> Folder {
+    let folder = Folder::empty();
+    follow(&guide(name), folder.path(), |_, shell| {
+        prefer(shell, &installed("python/bin"));
+        prepare(shell);
+    });
+    folder
+}
+
+#[test]
+#[ignore = "needs the packages and Ollama"]
+fn a_first_agent() {
+    crate::ollama_live::client();
+    follow_with_the_wheel("first-agent", |shell| {
+        shell.env("TOOLDEF_MODEL", "smol");
+    });
+}
+
+#[test]
+#[ignore = "needs the packages"]
+fn handlers_in_python() {
+    follow_with_the_wheel("python-handlers", |_| {});
+}
+
+#[test]
+#[ignore = "needs the packages"]
+fn handlers_in_typescript() {
+    let folder = Folder::empty();
+    folder.write("package.json", r#"{"type": "module"}"#);
+    let modules = folder.path().join("node_modules");
+    std::os::unix::fs::symlink(installed("node/node_modules"), modules).unwrap();
+    follow(&guide("typescript-handlers"), folder.path(), |_, shell| {
+        shell.env("npm_config_offline", "true").env("npm_config_update_notifier", "false");
+    });
+}
+
+#[test]
+#[ignore = "needs the packages"]
+fn handlers_in_rust() {
+    let project = ScratchCrate::empty("user-follows-the-guide");
+    let guide = guide("rust-handlers").replace("/path/to/tooldef", &format!("'{WORKSPACE}'"));
+    follow(&guide, project.root(), |line, shell| {
+        if !line.starts_with("cargo ") {
+            return prefer(shell, &installed("python/bin"));
+        }
+        let cargo = project.command(&[]);
+        prefer(shell, Path::new(cargo.get_program()).parent().unwrap());
+        for (name, value) in cargo.get_envs() {
+            match value {
+                Some(value) => shell.env(name, value),
+                None => shell.env_remove(name),
+            };
+        }
+    });
+}
+
+/// `languages.rs` runs the same loops on a real model.
+#[test]
+#[ignore = "needs the packages"]
+fn your_own_loop() {
+    let openai = |message: Value| json!({"choices": [{"message": message}]});
+    let anthropic =
+        |block: Value| json!({"type": "message", "role": "assistant", "content": [block]});
+    let function = json!({"name": "greet", "arguments": r#"{"name": "Ada"}"#});
+    let call = json!({"id": "c", "type": "function", "function": function});
+    let replies = [
+        openai(json!({"role": "assistant", "tool_calls": [call]})),
+        openai(json!({"role": "assistant", "content": "Hello, Ada!"})),
+        anthropic(json!({"type": "tool_use", "id": "t", "name": "greet", "input": {"name": "Bo"}})),
+        anthropic(json!({"type": "text", "text": "Hello, Bo!"})),
+    ];
+    let models = ScriptedOllama::start(
+        replies.map(|body| Reply::lines([body]).header("Content-Type", "application/json")),
+    );
+    follow_with_the_wheel("own-loop", |shell| {
+        shell.env("OPENAI_BASE_URL", format!("http://{}/v1", models.host()));
+        shell.env("ANTHROPIC_BASE_URL", format!("http://{}", models.host()));
+        shell.envs([("OPENAI_API_KEY", "none"), ("ANTHROPIC_API_KEY", "none"), ("MODEL", "any")]);
+    });
+
+    let requests = models.requests();
+    assert_eq!(requests[0].body["tools"][2]["function"]["name"], "greet");
+    assert_eq!(requests[1].body["messages"][2]["content"], "Hello, Ada!");
+    assert_eq!(requests[2].body["tools"][2]["name"], "greet");
+    assert_eq!(requests[3].body["messages"][2]["content"][0]["content"], "Hello, Bo!");
+}
+
+#[test]
+#[ignore = "needs the packages"]
+fn an_api_from_its_description() {
+    follow_with_the_wheel("api-from-description", |_| {});
+}
+
+#[test]
+#[ignore = "needs the packages and MCP servers"]
+fn a_guarded_mcp_gateway() {
+    let server = env::var_os("TOOLDEF_MCP_FILESYSTEM");
+    let server = server.expect("TOOLDEF_MCP_FILESYSTEM: see .ci/services/mcp_servers.sh");
+    let programs = Path::new(&server).parent().unwrap();
+    let folder = follow_with_the_wheel("mcp-gateway", |shell| prefer(shell, programs));
+    assert_eq!(folder.read("files/plan.txt"), "Ship on Friday");
+    assert_eq!(folder.read("files/out/notes.txt"), "Done");
+}
+
+#[test]
+#[ignore = "needs the packages"]
+fn a_teams_server() {
+    follow_with_the_wheel("team-server", |_| {});
+}
