@@ -27,6 +27,10 @@ impl Project {
         if self.file.is_some() || self.compiled.is_some() {
             return Ok(self.file.clone());
         }
+        Self::nearest_file()
+    }
+
+    pub fn nearest_file() -> Result<Option<PathBuf>> {
         let levels = std::env::current_dir()?.ancestors().count();
         // Relative, so that diagnostics are short and the same on every machine.
         let mut folders =

@@ -46,6 +46,7 @@ fn assert_verdicts(schema: Value, good: &[Value], bad: &[Value]) -> Imported {
 #[test]
 fn the_documented_example_is_what_is_written() {
     let page = include_str!("../../docs/import.md").replace("\r\n", "\n");
+    let page = page.split_once("\n## MCP").unwrap().1;
     let block = |fence| page.split_once(fence).unwrap().1.split_once("```").unwrap().0;
     let imported = mcp(block("```json\n"), &McpOptions::new().server("notes")).unwrap();
     assert_eq!(imported.text, block("```toml\n"));

@@ -8,6 +8,7 @@ export function capabilitiesView({ tools, capabilities }) {
   const mark = () => element("span", { class: "badge", role: "img", "aria-label": "needed" }, "✓");
   const grid = table(["Tool", ...used.map(({ name }) => name)], tools.map((tool) =>
     [toolLink(tool.name), ...used.map(({ name }) => (tool.capabilities.includes(name) ? mark() : ""))]));
+  grid.className = "marks";
   const lines = tools.map((tool) => `\`${tool.name}\`: ${tool.capabilities.join(", ") || "none"}`);
   const shownLines = () => lines.filter((_line, index) => !grid.tBodies[0].rows[index].hidden).join("\n");
   const node = element("section", { class: "card" },

@@ -18,7 +18,8 @@ function takeSignInFailure() {
 
 /** @param {string} label @param {string[]} headings @param {(Node | string)[][]} rows @returns {HTMLElement} */
 function listing(label, headings, rows) {
-  return rows.length ? scrolling(label, table([...headings, "Actions"], rows)) : element("p", { class: "hint" }, "None yet.");
+  const grid = Object.assign(table([...headings, "Actions"], rows), { className: "stacked" });
+  return rows.length ? scrolling(label, grid) : element("p", { class: "hint" }, "None yet.");
 }
 
 /** @returns {import("./app.js").View} */
@@ -49,7 +50,7 @@ export function connectionsView() {
     const state = connection.is_revoked ? "Revoked" : connection.is_expired ? "Expired" : "";
     const renew = provider ? rowButton("Reconnect", label, () => reconnect(provider, connection)) : "";
     return [element("span", {}, element("code", {}, label), " ", state && element("span", { class: "badge danger" }, state)), connection.provider,
-      scopes?.join(" ") ?? "Not stated", element("div", { class: "row" }, renew, removeButton(`/connections/${id}`, label))];
+      scopes?.join(" ") ?? "No scopes stated", element("div", { class: "row" }, renew, removeButton(`/connections/${id}`, label))];
   };
   /** @param {{id: string, name: string, resource_type: string}} saved */
   const savedRow = ({ id, name, resource_type: type }) => [element("code", {}, name), type, removeButton(`/saved/${id}`, name)];

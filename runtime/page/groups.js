@@ -136,11 +136,16 @@ export function unionWidget({ name, root, depth }, listed) {
   const body = element("div");
   /** What was typed into one survives a look at another. @type {Field[]} */
   let fields = [];
+  /** Choosing an object opens it, at any depth, and sets what marks it as that alternative. @param {Schema} schema */
+  const newField = (schema) => {
+    const field = new Field({ name: `${name} value`, schema, root, required: true, depth: Math.min(depth + 1, OPEN_DEPTH - 1) });
+    field.widget.children?.forEach((child, key) => child.write(onlyValue(schema.properties?.[key] ?? {})));
+    return field;
+  };
   const chosen = () => {
     if (!choice.value) return undefined;
     const index = Number(choice.value);
-    // Choosing an object opens it, at any depth.
-    return (fields[index] ??= new Field({ name: `${name} value`, schema: branches[index], root, required: true, depth: Math.min(depth + 1, OPEN_DEPTH - 1) }));
+    return (fields[index] ??= newField(branches[index]));
   };
   const show = () => body.replaceChildren(chosen()?.node ?? "");
   choice.addEventListener("change", show);

@@ -40,7 +40,9 @@ export function recordEditor(root, showTool) {
       if (own === newest) show(record?.data ?? record ?? {}, "This is the stored record. Only what you change is sent.");
     } catch (error) {
       const isAbsent = error instanceof ApiError && error.status === 404;
-      if (own === newest) show(undefined, isAbsent ? "No record has this id." : `The record cannot be read. ${messageOf(error)}`);
+      if (own !== newest) return;
+      if (isAbsent) show(undefined, "No record has this id.");
+      else show({}, `The record cannot be read, so a list that you enter replaces the stored one. ${messageOf(error)}`);
     }
   };
   const restart = () => (loading = load(0));

@@ -167,6 +167,8 @@ scene("Reconnect renews a connection, whose row shows that it has expired", asyn
   await s.press("Connect");
   await s.sees("Use Reconnect");
   await s.check();
+  await s.button("Reconnect files").evaluate((node) => scrollTo(0, node.getBoundingClientRect().top + scrollY - 100));
+  assert(await s.isOnScreen(s.button("Reconnect files")));
   await s.press("Reconnect files");
   await s.follow("Allow");
   await s.page.getByRole("row", { name: /^files files/ }).waitFor();

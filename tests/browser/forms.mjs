@@ -136,7 +136,8 @@ scene("a failure is scrolled to, and a lost reply says that the call may have ru
 scene("a union offers its alternatives, and then their fields", async (s) => {
   s.define(s.tooldef("import", "mcp", process.env.TOOLDEF_NOTION_TOOLS));
   await s.open("tools/API-post-page", ["--allow", "unreviewed"]);
-  await s.field("Kind of parent").selectOption("workspace");
+  await s.field("Kind of parent").selectOption("database_id");
+  assert.equal(await s.field("type").inputValue(), '"database_id"');
   await s.field("Kind of parent").selectOption("page_id");
   await s.field("page_id").fill("nonsense");
   await s.field("Kind of properties").selectOption("object");

@@ -5,6 +5,7 @@ use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 
+use crate::on_both_databases;
 use crate::support::{
     Folder, Run,
     database::{postgres_folder, sql},
@@ -44,6 +45,24 @@ fn the_postgres_database_opens_whole() {
     let folder = postgres_folder();
     sql(&folder.database_url(), str::from_utf8(&released("postgres.sql")).unwrap());
     holds_everything(&folder);
+}
+
+on_both_databases!(version_4_keeps_its_keys_and_labels);
+
+fn version_4_keeps_its_keys_and_labels(folder: Folder) {
+    let (fixtures, url) = (Path::new(WORKSPACE).join("tests/released/2"), folder.database_url());
+    if url.starts_with("sqlite:") {
+        folder.write("data/tooldef.db", fs::read(fixtures.join("sqlite.db")).unwrap());
+    } else {
+        sql(&url, &fs::read_to_string(fixtures.join("postgres.sql")).unwrap());
+    }
+    let key = &folder.run(&["keys", "list", "--json"]).json()[0];
+    let year = |name: &str| &key[name].as_str().unwrap()[..4];
+    assert_eq!(
+        json!([key["approver"], key["label"], year("expires_at"), year("last_used_at")]),
+        json!([true, "laptop", "2126", "2026"])
+    );
+    assert_eq!(sql(&url, "SELECT label FROM tooldef_labels"), ["loud"]);
 }
 
 fn holds_everything(folder: &Folder) {

@@ -96,9 +96,14 @@ struct Server(Child, BufReader<ChildStdout>);
 
 impl Server {
     fn start(project: &Project) -> Self {
+        Self::with_options(project, "")
+    }
+
+    fn with_options(project: &Project, options: &str) -> Self {
         // Not npm's command, which is a script around the binary.
         let binary = packages().join("python/bin/tooldef");
-        let mut command = project.command(&format!("{} serve --mcp 2> log", binary.display()));
+        let mut command =
+            project.command(&format!("{} serve --mcp {options} 2> log", binary.display()));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
         let mut server = Self(child, output);
@@ -318,5 +323,52 @@ fn the_documented_agents_run_on_the_official_sdks() {
         ];
         assert!(questions.iter().any(greets));
         assert!(project.folder.read("events").contains(r#""success":true"#));
+    }
+}
+
+#[test]
+#[ignore = "needs the packages"]
+fn a_reload_takes_up_an_edited_handler_and_refuses_stale_types() {
+    let project = Project::new("python");
+    let mut server = Server::with_options(&project, "--watch");
+    let edit = |file: &str, old: &str, new: &str, said: &str| {
+        project.folder.write(file, project.folder.read(file).replace(old, new));
+        crate::team::eventually(|| project.folder.read("log").contains(said));
+    };
+    edit("handlers.py", "Hello", "Welcome", "reloaded");
+    assert_eq!(server.call("greet", json!({"name": "Ada"})), "Welcome, Ada!");
+    edit("definitions/tools.toml", "args.name", "args.who", "tooldef generate");
+    assert_eq!(server.call("greet", json!({"name": "Bo"})), "Welcome, Bo!");
+}
+
+#[test]
+#[ignore = "needs the packages"]
+fn each_conversation_has_its_own_labels() {
+    let python = "import tooldef
+with tooldef.Tools() as tools:
+    one, other = tools.conversation(), tools.conversation()
+    for each in [one, one, other]:
+        try:
+            print(each.call('shout', {'text': 'ran'}))
+        except tooldef.ToolError as error:
+            print(error.kind)";
+    let typescript = "import { open } from 'tooldef';
+        const tools = await open();
+        const [one, other] = [tools.conversation(), tools.conversation()];
+        for (const each of [one, one, other]) console.log(await each.call('shout', { text: 'ran' }).catch((error) => error.kind));
+        await tools.close();";
+    let once = "tools.shout = { description = 'S', builtin = 'text_uppercase', args.text = 'string', labels = ['loud'] }
+        policy.rules = [{ tools = ['shout'], after = ['loud'] }]";
+    for (language, file, program) in
+        [("python", "main.py", python), ("typescript", "main.ts", typescript)]
+    {
+        let project = Project::new(language);
+        project.folder.write("definitions/tools.toml", once);
+        project.folder.write(file, program);
+        assert_eq!(
+            project.run(&project.script("main")).ok(),
+            "RAN\nforbidden\nRAN\n",
+            "{language}"
+        );
     }
 }

@@ -222,6 +222,7 @@ fn a_new_crate_serves_its_own_handler_through_every_door() {
     home.write("target/CACHEDIR.TAG", "");
     let built =
         std::path::Path::new(env!("CARGO_BIN_EXE_tooldef")).with_file_name("user-has-a-handler");
+    says_when_it_needs_a_rebuild(&built, &project);
     let store_of = |place: &str| {
         let (folder, program) = (home.path().join(place), home.path().join(place).join("app"));
         std::fs::create_dir_all(&folder).unwrap();
@@ -232,6 +233,30 @@ fn a_new_crate_serves_its_own_handler_through_every_door() {
     };
     let [debug, release, other] = ["target/debug", "target/release", "bin"].map(store_of);
     assert!(debug == release && debug != other, "{debug}{release}{other}");
+}
+
+fn says_when_it_needs_a_rebuild(program: &std::path::Path, project: &ScratchCrate) {
+    use std::{io::BufRead, process::Stdio};
+    let (copy, file) = (Folder::empty(), "definitions/tools.toml");
+    let definitions = project.read(file);
+    copy.write(file, &definitions);
+    let mut command = std::process::Command::new(program);
+    command.args(["serve", "--http", "127.0.0.1:0", "--watch"]).current_dir(copy.path());
+    command.env("TOOLDEF_DATABASE_URL", copy.database_url()).stderr(Stdio::piped());
+    let mut server = command.spawn().unwrap();
+    let mut log =
+        std::io::BufReader::new(server.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let listening = log.next();
+    copy.write(file, definitions.replace("Greet someone", "Hail someone"));
+    let reworded = log.next();
+    copy.write(file, definitions.replace("args.name", "args.who"));
+    let retyped = log.nth(1);
+    let _ = (server.kill(), server.wait());
+    for (line, words) in
+        [(listening, "Listening"), (reworded, "reloaded"), (retyped, "needs a rebuild")]
+    {
+        assert!(line.as_ref().is_some_and(|line| line.contains(words)), "{line:?}");
+    }
 }
 
 const WEATHER: &str = r#"

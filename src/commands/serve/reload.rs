@@ -31,8 +31,10 @@ pub(super) struct Reloader<'a> {
 impl<'a> Reloader<'a> {
     /// With the catalog to begin with.
     pub fn start(project: &'a Project, running: &'a Running) -> Result<(Self, Catalog)> {
-        let source = project.compiled.map(|catalog| PathBuf::from(&*catalog.source));
-        let file = project.file()?.or(source.filter(|path| path.exists())).ok_or_else(|| {
+        // A compiled catalog holds no path, and `accept` refuses a file that is not its source.
+        let file =
+            project.file.clone().map_or_else(Project::nearest_file, |file| Ok(Some(file)))?;
+        let file = file.ok_or_else(|| {
             WrongUsage("--watch found no definition file here: name one with --definitions".into())
         })?;
         let mut reloader = Self { project, running, file, watched: Watched::default() };

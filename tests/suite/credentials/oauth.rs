@@ -44,7 +44,7 @@ impl OauthServer {
     }
 
     fn replica(&self, folder: &Folder) -> Server {
-        Server::with_variables(folder, &[], &self.variables())
+        Server::with_variables(folder, &["--metrics", "127.0.0.1:0"], &self.variables())
     }
 
     fn control(&self, query: &str) -> Value {
@@ -161,6 +161,13 @@ fn whole_flow(folder: Folder) {
     oauth.control("end_tokens&end_grants");
     replicas.iter().for_each(|server| says(call(server, "GET"), 403, "connect again"));
     assert_eq!(counts(), [before + 2, 1]);
+    let counted = replicas.iter().map(Server::metrics).collect::<String>();
+    for series in [r#"outcome="ok"}"#, r#"outcome="failed"} 1"#] {
+        assert!(
+            counted.contains(&format!(r#"token_refreshes_total{{provider="files",{series}"#)),
+            "{counted}"
+        );
+    }
     let callback = browser.authorize(server, &key, "label=files&scope=files.write", "grant=all");
     browser.follow(&callback, "");
     ["GET", "POST"].into_iter().for_each(|method| says(call(server, method), 200, "Notes"));

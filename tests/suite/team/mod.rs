@@ -31,7 +31,7 @@ route = { namespace = 'time', feature = 'now', method = 'get' }
 ";
 
 #[track_caller]
-fn eventually(mut holds: impl FnMut() -> bool) {
+pub fn eventually(mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !holds() {
         assert!(Instant::now() < deadline, "it never came to hold");

@@ -77,7 +77,7 @@ impl PolicyRule {
     pub(crate) fn denial(&self, tool: &str) -> Violation {
         let cause = match self.then {
             Then::Deny => "a rule denies this call",
-            Then::Ask => "a person must agree, and nobody can be asked here",
+            Then::Ask => "nobody can be asked here",
         };
         let message = self.message.as_ref().map(|text| format!("{text} ")).unwrap_or_default();
         Violation::new(
