@@ -2,11 +2,13 @@
 
 import json
 import os
+import random
 import re
 import statistics
 import subprocess
 import time
 import urllib.request
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -24,7 +26,7 @@ CONTACTS = "/api/v1/workspaces/contacts"
 Command = list[str | Path]
 
 
-def mcp_round(command: Command) -> list[float]:
+def mcp_round(command: Command, seconds: float = SECONDS) -> list[float]:
     """Milliseconds to the first answer, calls a second with 1 and with 32 in flight, and peak MiB."""
     started = time.perf_counter()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
@@ -36,7 +38,7 @@ def mcp_round(command: Command) -> list[float]:
         os.write(requests, b'{"jsonrpc":"2.0","method":"notifications/initialized"}\n')
         for in_flight in [1, 32]:
             started, before = time.perf_counter(), sent
-            while time.perf_counter() - started < SECONDS:
+            while time.perf_counter() - started < seconds:
                 os.write(requests, b"".join(CALL % (sent + 1 + n) for n in range(in_flight)))
                 sent += in_flight
                 assert all(b"HELLO" in answers.readline() for _ in range(in_flight))
@@ -62,11 +64,24 @@ def rules() -> None:
     ruled = SHOUT + "".join(f'\n[[policy.rules]]\ntools = ["shout"]\n{condition}' for condition in conditions * 2)
     plain: Command = [TOOLDEF, "serve", "--mcp", "-d", workspace.write("shout.toml", SHOUT)]
     audited: Command = [*plain, "--audit", workspace.write("audit.jsonl", "")]
-    compare({"no rule": plain, "ten rules": [*plain[:-1], workspace.write("ruled.toml", ruled)], "audit log": audited}, 9)
+    paired({"no rule": plain, "the same": plain, "ten rules": [*plain[:-1], workspace.write("ruled.toml", ruled)], "audit log": audited})
 
 
-def compare(servers: dict[str, Command], count: int = ROUNDS) -> None:
-    rounds = [{name: mcp_round(command) for name, command in servers.items()} for _ in range(count)]
+def ratios(names: list[str], measure: Callable[[str], list[float]], count: int) -> dict[str, list[float]]:
+    """Each way's figures over the first way's, as medians. Short rounds in a shuffled order cancel the machine's drift."""
+    order = random.Random(1)
+    rounds = [{name: measure(name) for name in order.sample(names, len(names))} for _ in range(count)]
+    columns = range(len(rounds[0][names[0]]))
+    return {name: [statistics.median(it[name][n] / it[names[0]][n] for it in rounds) for n in columns] for name in names[1:]}
+
+
+def paired(servers: dict[str, Command]) -> None:
+    for name, (single, many) in ratios(list(servers), lambda name: mcp_round(servers[name], 0.25)[1:3], 60).items():
+        print(f"{name}: {single:.3f} one at a time, {many:.3f} with 32 in flight", flush=True)
+
+
+def compare(servers: dict[str, Command]) -> None:
+    rounds = [{name: mcp_round(command) for name, command in servers.items()} for _ in range(ROUNDS)]
     for name in servers:
         start, single, many, peak = (statistics.median(column) for column in zip(*(it[name] for it in rounds), strict=True))
         print(f"{name}: starts in {start:.1f} ms; {single:.0f} calls/s one at a time, {many:.0f} with 32 in flight; {peak:.1f} MiB")
@@ -79,9 +94,9 @@ def listen(stack: ExitStack, command: Command) -> str:
     return server.stderr.readline().split()[-1] + CONTACTS
 
 
-def rate(urls: list[str], key: str, creates: bool) -> float:
+def rate(urls: list[str], key: str, creates: bool, seconds: int = SECONDS) -> float:
     """Requests a second, from 32 connections shared among the replicas."""
-    options = ["-t1", f"-c{32 // len(urls)}", f"-d{SECONDS}", "-H", f"Authorization: Bearer {key}"]
+    options = ["-t1", f"-c{32 // len(urls)}", f"-d{seconds}", "-H", f"Authorization: Bearer {key}"]
     if creates:
         script = f"wrk.method = 'POST'; wrk.body = '{CONTACT}'; wrk.headers['Content-Type'] = 'application/json'"
         options += ["-s", str(workspace.write("create.lua", script))]

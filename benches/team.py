@@ -1,12 +1,11 @@
 """What a team's server adds: the cost of watching, counting, tracing and logging, and memory over many reloads."""
 
 import os
-import statistics
 import subprocess
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import workspace
 from servers import CONTACTS, Command
 from workspace import ROOT, TOOLDEF
 
-ROUNDS = 9
+ROUNDS = 40
 RELOADS = 100
 QUIET = ["env", "TOOLDEF_LOG=tooldef=warn"]
 
@@ -64,18 +63,17 @@ def cost() -> None:
     }
     keys = dict.fromkeys(ways, key)
     if baseline := os.environ.get("TOOLDEF_BASELINE"):
-        own = f"TOOLDEF_DATABASE_URL={os.environ['TOOLDEF_TEST_POSTGRES']}/template1"
-        ways["baseline"] = [*QUIET, own, baseline, "serve"]
+        workspace.output("psql", os.environ["TOOLDEF_DATABASE_URL"], "--command", "CREATE DATABASE baseline")
+        own = f"TOOLDEF_DATABASE_URL={os.environ['TOOLDEF_TEST_POSTGRES']}/baseline"
+        ways = {"baseline": [*QUIET, own, baseline, "serve"], **ways}
         keys["baseline"] = workspace.output("env", own, baseline, "keys", "create", "--user", "ada", "--workspace", "lab").strip()
     shout = workspace.write("shout.toml", servers.SHOUT)
-    servers.compare({name: [*command, "--mcp", "-d", shout] for name, command in ways.items()}, ROUNDS)
-    rates: dict[str, list[float]] = {name: [] for name in ways}
-    for _ in range(ROUNDS):
-        for name, command in ways.items():
-            with serving([*command, "-d", ROOT / "examples/contacts/tools.toml"], "cost") as (url, _pid, _log):
-                rates[name].append(servers.rate([f"{url}/{servers.create(url, keys[name])}"], keys[name], False))
-    for name, each in rates.items():
-        print(f"{name}: REST show {statistics.median(each):.0f}/s")
+    servers.paired({name: [*command, "--mcp", "-d", shout] for name, command in ways.items()})
+    with ExitStack() as stack:
+        urls = {name: stack.enter_context(serving([*command, "-d", ROOT / "examples/contacts/tools.toml"], name))[0] for name, command in ways.items()}
+        shown = {name: f"{url}/{servers.create(url, keys[name])}" for name, url in urls.items()}
+        for name, (ratio,) in servers.ratios(list(ways), lambda name: [servers.rate([shown[name]], keys[name], False, 1)], ROUNDS).items():
+            print(f"{name}: {ratio:.3f} for REST show")
 
 
 def reloads() -> None:

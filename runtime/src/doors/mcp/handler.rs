@@ -371,7 +371,7 @@ impl ServerHandler for Handler {
         let reading = self.fetches.run(&context, &caller, subject, retry, |caller, _| {
             Box::pin(async move { gateway.read(&caller, &request.uri).await })
         });
-        match reading.await? {
+        match Box::pin(reading).await? {
             Ok(result) => relayed(result?).map(ReadResourceResponse::Complete),
             Err(question) => Ok(question.into()),
         }
@@ -389,7 +389,7 @@ impl ServerHandler for Handler {
         let getting = self.fetches.run(&context, &caller, subject, retry, |caller, _| {
             Box::pin(async move { gateway.prompt(&caller, &request.name, request.arguments).await })
         });
-        match getting.await? {
+        match Box::pin(getting).await? {
             Ok(result) => relayed(result?).map(GetPromptResponse::Complete),
             Err(question) => Ok(question.into()),
         }
@@ -419,9 +419,11 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        // Boxed, since a request's future is copied ten times on its way into a task.
+        let call = Box::pin(self.call(request, &context));
         match context.extensions.get::<Arrival>() {
-            Some(arrival) => Box::pin(arrival.in_turn(self.call(request, &context))).await,
-            None => self.call(request, &context).await,
+            Some(arrival) => arrival.in_turn(call).await,
+            None => call.await,
         }
     }
 }
