@@ -37,6 +37,7 @@ fn clients_that_stall_make_room_when_descriptors_run_out() {
         .arg(serve.get_program())
         .args(serve.get_args());
     limited.envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    limited.env("TOOLDEF_LOG", "tooldef=warn");
     let mut child =
         Killed(limited.current_dir(folder.path()).stderr(Stdio::piped()).spawn().unwrap());
     let mut log = BufReader::new(child.0.stderr.take().unwrap()).lines().map_while(Result::ok);
