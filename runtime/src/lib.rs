@@ -110,7 +110,7 @@ pub mod internal {
     pub use crate::call::validate::{call_text, read_call_strict};
     pub use crate::catalog::builtin_signatures::{BUILTINS, Builtin, Parameter, Shape};
     pub use crate::catalog::rules::{
-        Condition, PolicyRule, Then, Truth, host_pattern, is_at, is_under,
+        Condition, PolicyRule, Then, Truth, host_matches, host_pattern, is_at, is_under,
     };
     pub use crate::catalog::sql_text::{SqlDialect, SqlPiece, one_statement};
     pub use crate::catalog::template::{Setting, Slot, body_templates, settings, slots};

@@ -6,7 +6,6 @@ use std::{
     path::{Path, PathBuf},
     process::{Child, ChildStdout, Command, Stdio},
     thread,
-    time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
@@ -14,6 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     docs::{blocks, named_path},
     support::{Folder, Run, scratch_crate::WORKSPACE},
+    team::eventually,
 };
 
 const TOKEN: &str = "shop-token-1234";
@@ -150,15 +150,6 @@ fn for_both(test: impl Fn(&'static str) + Sync) {
             })
         }))
     });
-}
-
-#[track_caller]
-fn eventually(mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline);
-        thread::sleep(Duration::from_millis(100));
-    }
 }
 
 fn is_running(pid: &str) -> bool {
@@ -333,7 +324,7 @@ fn a_reload_takes_up_an_edited_handler_and_refuses_stale_types() {
     let mut server = Server::with_options(&project, "--watch");
     let edit = |file: &str, old: &str, new: &str, said: &str| {
         project.folder.write(file, project.folder.read(file).replace(old, new));
-        crate::team::eventually(|| project.folder.read("log").contains(said));
+        eventually(|| project.folder.read("log").contains(said));
     };
     edit("handlers.py", "Hello", "Welcome", "reloaded");
     assert_eq!(server.call("greet", json!({"name": "Ada"})), "Welcome, Ada!");

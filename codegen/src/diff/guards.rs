@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tooldef_runtime::{
     Catalog, Tool,
-    internal::{Condition, PolicyRule, SchemaId, Truth, is_under},
+    internal::{Condition, PolicyRule, SchemaId, Truth, host_matches, is_under},
 };
 
 use super::{
@@ -98,14 +98,11 @@ fn implies(
 ) -> bool {
     let [old, new] =
         if given_is_old { [given, wanted] } else { [wanted, given] }.map(|it| SchemaId(it.schema));
-    let is_at = |host: &str, pattern: &str| {
-        pattern.strip_prefix('*').map_or(host == pattern, |suffix| host.ends_with(suffix))
-    };
     prover.proves(Claim::between(old, new, given_is_old))
         && each_within(&given.under, &wanted.under, |path, folder| {
             is_under(path, folder) == Truth::Yes
         })
-        && each_within(&given.host, &wanted.host, |host, pattern| is_at(host, pattern))
+        && each_within(&given.host, &wanted.host, |host, pattern| host_matches(host, pattern))
         && each_within(&given.any_of, &wanted.any_of, |given, wanted| {
             implies(prover, given, wanted, given_is_old)
         })

@@ -95,9 +95,11 @@ impl ToolError {
         self
     }
 
+    /// Its name in logs, traces and metrics.
     #[cfg(feature = "executor")]
-    pub(crate) fn is_denial(&self) -> bool {
-        self.errors.iter().any(|error| error.code == Code::Denied)
+    pub(crate) fn outcome(&self) -> &'static str {
+        let is_denial = self.errors.iter().any(|error| error.code == Code::Denied);
+        if is_denial { "denied" } else { self.kind.as_str() }
     }
 
     pub(crate) fn refused(refusal: Refusal) -> Self {

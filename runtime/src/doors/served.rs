@@ -28,18 +28,8 @@ pub(super) struct Facts {
 impl Served {
     pub fn note_call(&self, executor: &Executor, result: &CallResult) {
         if tracing::enabled!(target: REQUESTS, tracing::Level::INFO) {
-            let (tool, outcome) = summary(executor, result);
-            let _ = self.0.call.set((tool.to_owned(), outcome));
+            let tool = executor.recorded_name(&result.name);
+            let _ = self.0.call.set((tool.to_owned(), result.outcome()));
         }
     }
-}
-
-/// The tool and the outcome. A name that is no tool's is the caller's own text, and is left out.
-pub(super) fn summary<'a>(executor: &'a Executor, result: &CallResult) -> (&'a str, &'static str) {
-    let outcome = match &result.error {
-        None => "ok",
-        Some(error) if error.is_denial() => "denied",
-        Some(error) => error.kind.as_str(),
-    };
-    (executor.catalog().tool(&result.name).map_or("unknown", |tool| tool.name()), outcome)
 }

@@ -44,6 +44,7 @@ impl<'a> Toolset<'a> {
     /// The tools that match a search at all, the best first. One that has just that name leads.
     #[cfg(feature = "mcp-server")]
     pub(crate) fn search(&self, query: &str) -> Vec<Tool<'a>> {
+        let query: &str = &query.chars().take(crate::limits::MAX_SEARCH_CHARS).collect::<String>();
         let named = self.tool(query.trim());
         let is_other = |tool: Tool<'_>| named.is_none_or(|named| named.index != tool.index);
         let mut matching = self.ranked(query);

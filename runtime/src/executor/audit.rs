@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::{AuditLog, Caller, Executor, request::Origin, shown};
+use super::{AuditLog, Caller, Executor, path::cancelled, request::Origin, shown};
 use crate::{
     call::{ErrorKind, ToolError, ValidCall},
     catalog::{Tool, rules::PolicyRule},
@@ -94,7 +94,7 @@ impl Entry {
     pub(super) fn open(&self) -> Result<(), ToolError> {
         let state = &mut *locked(&self.state);
         if state.is_closed {
-            return Err(ToolError::new(ErrorKind::Cancelled, "The call was cancelled."));
+            return Err(cancelled());
         }
         state.end = self.log.append(&self.text(state, UNFINISHED)).map_err(|error| {
             let path = self.log.path().display();

@@ -351,7 +351,7 @@ impl std::fmt::Debug for Executor {
     }
 }
 
-fn cancelled() -> ToolError {
+pub(super) fn cancelled() -> ToolError {
     ToolError::new(ErrorKind::Cancelled, "The call was cancelled.")
 }
 

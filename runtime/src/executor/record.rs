@@ -17,6 +17,20 @@ use crate::{
     services::traces::{self, SpanKind},
 };
 
+impl Executor {
+    /// A name that is no tool's is the caller's own text, which may hold anything.
+    pub(crate) fn recorded_name(&self, name: &str) -> &str {
+        self.catalog().tool(name).map_or("unknown", |tool| tool.name())
+    }
+}
+
+impl CallResult {
+    /// How the call ended, in logs, traces and metrics.
+    pub(crate) fn outcome(&self) -> &'static str {
+        self.error.as_ref().map_or("ok", ToolError::outcome)
+    }
+}
+
 /// Emits the event when dropped, so that a call that is abandoned half-way has one too.
 pub(super) struct Record<'a> {
     executor: &'a Executor,
@@ -29,7 +43,7 @@ pub(super) struct Record<'a> {
     started: Instant,
     repairs: Vec<Repair>,
     error: Option<ErrorKind>,
-    is_denied: bool,
+    outcome: &'static str,
     pub entry: Option<Arc<Entry>>,
 }
 
@@ -54,7 +68,7 @@ impl<'a> Record<'a> {
             trace,
             is_mcp_request: origin.is_mcp_request(),
             entry: Entry::start(executor, &id, caller, origin, name, arguments),
-            is_denied: false,
+            outcome: ErrorKind::Cancelled.as_str(),
             executor,
             caller,
             name: name.to_owned(),
@@ -98,10 +112,6 @@ impl<'a> Record<'a> {
         self.finish(Err(error), audience, remote)
     }
 
-    fn outcome(&self) -> &'static str {
-        if self.is_denied { "denied" } else { self.error.map_or("ok", ErrorKind::as_str) }
-    }
-
     pub fn finish(
         mut self,
         outcome: Result<Output, ToolError>,
@@ -126,7 +136,7 @@ impl<'a> Record<'a> {
         let remote_id = remote.map(|remote| remote.request_id.as_deref().unwrap_or(&self.id));
         finish::deliver(&mut result, audience, remote_id, &self.executor.plan.limits);
         self.error = result.error.as_ref().map(|error| error.kind);
-        self.is_denied = result.error.as_ref().is_some_and(ToolError::is_denial);
+        self.outcome = result.outcome();
         #[cfg(feature = "metrics")]
         result
             .error
@@ -136,7 +146,7 @@ impl<'a> Record<'a> {
     }
 
     fn end_trace(&self, tool: &str) {
-        let (trace, outcome) = (&self.trace, self.outcome());
+        let (trace, outcome) = (&self.trace, self.outcome);
         trace.runs_tool(if self.is_mcp_request { "tools/call" } else { "execute_tool" }, tool);
         trace.set("gen_ai.tool.call.id", &self.id);
         trace.set("tooldef.outcome", outcome);
@@ -150,17 +160,15 @@ impl<'a> Record<'a> {
 impl Drop for Record<'_> {
     fn drop(&mut self) {
         if let Some(entry) = &self.entry {
-            entry.close(self.outcome());
+            entry.close(self.outcome);
         }
-        // A name that is no tool's is the caller's own text, which may hold anything.
-        let tool_name =
-            self.executor.catalog().tool(&self.name).map_or("unknown", |tool| tool.name());
+        let tool_name = self.executor.recorded_name(&self.name);
         if self.trace.is_on() {
             self.end_trace(tool_name);
         }
         #[cfg(feature = "metrics")]
         if let Some(metrics) = &self.executor.services.metrics {
-            metrics.called(tool_name, self.outcome(), self.started.elapsed());
+            metrics.called(tool_name, self.outcome, self.started.elapsed());
         }
         let duration_ms = self.started.elapsed().as_secs_f64() * 1000.0;
         tracing::info!(parent: &self.span, tool_name, duration_ms, success = self.error.is_none(), error_type = ?self.error, "tool_executed");

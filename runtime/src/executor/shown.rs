@@ -35,12 +35,16 @@ pub(super) fn arguments(tool: Option<Tool<'_>>, given: &Value) -> Value {
     }
 }
 
+/// The tool's own argument that a pointer starts with. Any other name is the caller's text.
+pub(super) fn argument_at<'a>(tool: Tool<'a>, pointer: &str) -> Option<&'a str> {
+    let step = pointer.split('/').nth(1)?;
+    tool.arguments().map(|argument| argument.name()).find(|name| escape_pointer(name) == step)
+}
+
 /// A repair's message may quote the value.
 pub(super) fn repair(tool: Option<Tool<'_>>, repair: &Repair) -> Value {
-    let step = repair.path.split('/').nth(1);
-    let mut arguments = tool.iter().flat_map(|tool| tool.arguments());
-    let argument = arguments.find(|it| step.is_some_and(|step| escape_pointer(it.name()) == step));
-    let is_harmless = has_no_secret(tool) || argument.is_some_and(|it| is_shown(tool, it.name()));
+    let argument = tool.and_then(|tool| argument_at(tool, &repair.path));
+    let is_harmless = has_no_secret(tool) || argument.is_some_and(|name| is_shown(tool, name));
     serde_json::json!({ "path": repair.path, "message": if is_harmless { &repair.message } else { HIDDEN } })
 }
 

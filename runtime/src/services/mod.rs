@@ -7,6 +7,8 @@ mod caller;
 pub(crate) mod credentials;
 pub(crate) mod events;
 pub(crate) mod history;
+#[cfg(any(feature = "mcp-client", feature = "sign-in"))]
+pub(crate) mod loopback;
 #[cfg(feature = "metrics")]
 pub(crate) mod metrics;
 #[cfg(feature = "integrations")]

@@ -1,6 +1,6 @@
 //! Reaches a server and agrees on a revision of the protocol.
 
-use std::{collections::BTreeMap, error::Error, net::IpAddr};
+use std::{collections::BTreeMap, error::Error};
 
 use reqwest::{
     StatusCode, Url,
@@ -25,7 +25,9 @@ use super::{
     calls::Calls,
     process::{Log, Process},
 };
-use crate::{catalog::settings::Server, limits::MAX_MCP_MESSAGE_BYTES};
+use crate::{
+    catalog::settings::Server, limits::MAX_MCP_MESSAGE_BYTES, services::loopback::is_loopback,
+};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -138,8 +140,7 @@ fn http(
     });
     // An idle connection may be closed under a call, which could then not be repeated.
     let mut client = reqwest::Client::builder().redirect(redirects).pool_max_idle_per_host(0);
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback()) {
+    if is_loopback(&url) {
         client = client.no_proxy();
     }
     let client = client.build().map_err(|error| causes(&error))?;

@@ -17,7 +17,12 @@ pub fn host_pattern(written: &str) -> Option<String> {
 /// `pattern` comes from [`host_pattern`]. It is unknown if the text has no one host.
 pub fn is_at(address: &str, pattern: &str) -> Truth {
     let Some(host) = host_of(address) else { return Truth::Unknown };
-    pattern.strip_prefix('*').map_or(host == pattern, |suffix| host.ends_with(suffix)).into()
+    host_matches(&host, pattern).into()
+}
+
+/// `host` may be a pattern too, all of whose hosts must then match.
+pub fn host_matches(host: &str, pattern: &str) -> bool {
+    pattern.strip_prefix('*').map_or(host == pattern, |suffix| host.ends_with(suffix))
 }
 
 fn host_of(address: &str) -> Option<String> {

@@ -13,7 +13,7 @@ use serde_json::Value;
 use self::condition::Judge;
 pub use self::{
     condition::{Condition, Truth},
-    hosts::{host_pattern, is_at},
+    hosts::{host_matches, host_pattern, is_at},
     paths::is_under,
 };
 use super::Tool;

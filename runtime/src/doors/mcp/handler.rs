@@ -32,7 +32,7 @@ use super::{
 use crate::{
     call::Toolset,
     catalog::settings::Passed,
-    doors::served::{self, REQUESTS, Served},
+    doors::served::{REQUESTS, Served},
     executor::{CallResult, Caller, Executor, Request, relay::List},
     services::{
         aside,
@@ -220,7 +220,7 @@ fn span_of(
 /// For a request that no HTTP server of ours has a line for.
 fn log_call(executor: &Executor, result: &CallResult) {
     if tracing::enabled!(target: REQUESTS, tracing::Level::INFO) {
-        let (tool, outcome) = served::summary(executor, result);
+        let (tool, outcome) = (executor.recorded_name(&result.name), result.outcome());
         let duration_ms = result.execution_time.as_micros() as f64 / 1000.0;
         tracing::info!(target: REQUESTS, request_id = result.id, method = "tools/call", duration_ms, tool, outcome, "request");
     }

@@ -9,11 +9,7 @@ use rmcp::{
 use serde_json::{Map, Value, json};
 
 use super::offer::Offer;
-use crate::{
-    call::Toolset,
-    catalog::Tool,
-    limits::{MAX_FOUND_TOOLS, MAX_SEARCH_CHARS},
-};
+use crate::{call::Toolset, catalog::Tool, limits::MAX_FOUND_TOOLS};
 
 const SEARCH_TOOLS: &str = "search_tools";
 pub(super) const CALL_TOOL: &str = "call_tool";
@@ -92,7 +88,7 @@ pub(super) fn meant(name: String, mut given: Map<String, Value>) -> Meant {
             };
             match (query.as_str(), limit) {
                 (Some(text), Some(limit @ 1..)) if given.is_empty() => Meant::Search(Query {
-                    text: text.chars().take(MAX_SEARCH_CHARS).collect(),
+                    text: text.to_owned(),
                     limit: limit.min(MAX_FOUND_TOOLS),
                 }),
                 _ => Meant::Unclear(format!(

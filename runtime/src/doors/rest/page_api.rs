@@ -20,7 +20,6 @@ use crate::{
     catalog::{Tool, routes::Operation},
     emit::{PromptOptions, estimate_tokens},
     executor::{Caller, Executor},
-    limits::MAX_SEARCH_CHARS,
     services::aside,
 };
 
@@ -70,8 +69,7 @@ async fn search(
     Extension(caller): Extension<Caller>,
     uri: Uri,
 ) -> Result<Json<Value>, ApiError> {
-    let query: String =
-        parameter(&uri, "query")?.unwrap_or_default().chars().take(MAX_SEARCH_CHARS).collect();
+    let query: String = parameter(&uri, "query")?.unwrap_or_default();
     let find = move || {
         executor.tools(&caller).search(&query).into_iter().map(Tool::name).collect::<Value>()
     };

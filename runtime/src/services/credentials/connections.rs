@@ -93,12 +93,16 @@ impl Account {
         let has_run_out = |tokens: Tokens| {
             tokens.refresh.is_none() && tokens.expires_at.is_some_and(|end| end <= now_ms())
         };
+        let mut all = self.stored().await?;
+        all.retain(|stored| self.may_use_provider(&stored.connection.provider));
         // With a wrong key they are still listed, so that they can be removed.
-        let all = self.stored().await?.into_iter().map(|stored| Connection {
-            is_expired: self.tokens(&stored).is_ok_and(has_run_out),
-            ..stored.connection
+        let keyring = self.keys().ok().and_then(|keys| keys.load().ok());
+        let listed = all.into_iter().map(|Stored { connection, sealed, .. }| {
+            let binding = self.binding(&connection.label, &connection.provider);
+            let tokens = keyring.as_ref().and_then(|keyring| keyring.open(&binding, &sealed).ok());
+            Connection { is_expired: tokens.is_some_and(has_run_out), ..connection }
         });
-        Ok(all.filter(|connection| self.may_use_provider(&connection.provider)).collect())
+        Ok(listed.collect())
     }
 
     /// Stores a plain token or API key as a connection.

@@ -1,6 +1,6 @@
 //! Asks an MCP server for its OAuth settings, and registers a client there.
 
-use std::{error::Error, net::IpAddr};
+use std::error::Error;
 
 use reqwest::Url;
 use rmcp::transport::auth::AuthorizationManager;
@@ -11,6 +11,7 @@ use crate::{
     catalog::providers::{Discovery, OAuth, Revocation, RevocationStyle},
     limits::TOKEN_REQUEST_TIMEOUT,
     services::{
+        loopback::{is_loopback, is_secure},
         network::{brief, query_parameter},
         secrets::Secrets,
     },
@@ -78,14 +79,9 @@ impl Account {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
-}
-
 fn endpoint(text: &str) -> Found<String> {
     let url = Url::parse(text)?;
-    if url.scheme() != "https" && !(url.scheme() == "http" && is_loopback(&url)) {
+    if !is_secure(&url) {
         return Err("one of its endpoints is not on https".into());
     }
     plain(url.into())

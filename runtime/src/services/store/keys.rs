@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::{
     Store, StoreError, after,
     database::Param::{Int, MaybeText, Text},
-    digest, now, random_text,
+    digest, now, random_text, stamp,
 };
 use crate::{catalog::CapabilitySet, limits::MAX_LABEL_CHARS, services::Caller};
 
@@ -226,7 +226,7 @@ impl Store {
 
     /// Beside the request, which a busy database must not hold up for this.
     fn note_use(&self, id: &str, last: Option<String>) {
-        let lately = format!("{:.3}", jiff::Timestamp::now() - USE_PRECISION);
+        let lately = stamp(jiff::Timestamp::now() - USE_PRECISION);
         if last.is_some_and(|last| last > lately) {
             return;
         }

@@ -128,14 +128,18 @@ impl fmt::Debug for Store {
     }
 }
 
-/// The time as it is stored: RFC 3339, in UTC, to the millisecond.
+/// A time as it is stored: RFC 3339, in UTC, to the millisecond.
+fn stamp(time: jiff::Timestamp) -> String {
+    format!("{time:.3}")
+}
+
 pub(crate) fn now() -> String {
-    format!("{:.3}", jiff::Timestamp::now())
+    stamp(jiff::Timestamp::now())
 }
 
 /// As [`now`], a while from now. Such times compare as text.
 fn after(wait: std::time::Duration) -> String {
-    format!("{:.3}", jiff::Timestamp::now().checked_add(wait).unwrap_or(jiff::Timestamp::MAX))
+    stamp(jiff::Timestamp::now().checked_add(wait).unwrap_or(jiff::Timestamp::MAX))
 }
 
 /// This many random bytes, as text that is safe in a URL.

@@ -56,7 +56,7 @@ impl Mapping {
 
 /// A claim's own name may hold dots, as a URL does. Otherwise they lead into an object.
 fn claim<'a>(claims: &'a Value, path: &str) -> Option<&'a Value> {
-    claims.get(path).or_else(|| field(claims, path)).filter(|value| !value.is_null())
+    field(claims, path).filter(|value| !value.is_null())
 }
 
 fn name(value: &Value) -> Option<String> {

@@ -7,12 +7,13 @@ use std::{
 
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation, errors::ErrorKind, jwk::Jwk};
 use serde_json::{Value, json};
-use url::{Host, Url};
+use url::Url;
 
 use crate::{
     doors::rest::identity::Refused,
     limits::{ISSUER_KEYS_LIFETIME, ISSUER_KEYS_PAUSE, ISSUER_TIMEOUT, TOKEN_CLOCK_SKEW},
     services::{
+        loopback::is_secure,
         network::{Network, fetch},
         pipe::locked,
     },
@@ -41,13 +42,7 @@ pub(super) struct Published {
 /// Over plain HTTP, anyone on the way could hand us keys of their own.
 fn secure(text: &str) -> Result<Url, String> {
     let url = Url::parse(text.trim()).map_err(|error| format!("`{text}` is no URL: {error}"))?;
-    let is_loopback = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
-    match url.scheme() == "https" || url.scheme() == "http" && is_loopback {
+    match is_secure(&url) {
         true => Ok(url),
         false => Err(format!("`{text}` must start with https://, unless it is on this machine")),
     }
